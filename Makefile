@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo lab test lint frontend bench
+
+demo: .venv/.has-package
+	$(BIN)/agentic-nb demo
+
+lab: .venv/.has-lab
+	$(BIN)/jupyter lab notebooks/quickstart.ipynb
+
+test: .venv/.has-lab .venv/.group-test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.group-lint labextension/node_modules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	npm --prefix labextension run --silent check
+
+# The canvas bundle is committed, so that installing from git needs no Node.
+frontend: .venv/.has-package labextension/node_modules
+	$(BIN)/python -c 'import json; from agentic_nb.views.wire import Protocol; \
+	print(json.dumps(Protocol.model_json_schema(mode="serialization")))' \
+	| npm --prefix labextension run --silent types
+	npm --prefix labextension run --silent build
+
+bench: .venv/.group-bench
+	$(BIN)/python -m benchmarks
+
+.venv/.has-package: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.has-lab: .venv/.has-package
+	$(BIN)/python -m pip install --quiet --editable '.[lab]'
+	touch $@
+
+.venv/.group-%: .venv/.has-package
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+labextension/node_modules: labextension/package-lock.json
+	npm --prefix labextension ci
+	touch $@

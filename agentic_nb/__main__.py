@@ -1,0 +1,3 @@
+from agentic_nb.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""What the command line and the magics can do, written once."""

@@ -1,0 +1,77 @@
+"""Loading, validating and listing workflows."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentic_nb.errors import Invalid, Problem, WorkflowError
+from agentic_nb.runtime import library
+from agentic_nb.runtime.workflow import Workflow, load
+from agentic_nb.spec.document import Report
+from agentic_nb.spec.text import shorten
+from agentic_nb.spec.yaml_reader import read_yaml
+from agentic_nb.views.terminal import printable
+
+
+def workflow_to_run(arguments: argparse.Namespace, namespace: Mapping[str, Any]) -> Workflow:
+    if arguments.output:
+        raise WorkflowError(Problem("-o applies only when running a notebook.", "Remove it."))
+    return load(arguments.target, namespace)
+
+
+def validate(targets: Sequence[str], namespace: Mapping[str, Any]) -> list[Workflow]:
+    workflows: list[Workflow] = []
+    problems: list[Problem] = []
+    for target in targets:
+        try:
+            workflows.append(load(target, namespace))
+        except WorkflowError as error:
+            problems += error.problems
+    if problems:
+        raise WorkflowError(*problems)
+    return workflows
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    name: str
+    origin: str
+    description: str
+
+
+class Listing(list[Entry]):
+    def __repr__(self) -> str:
+        name_width = max((len(entry.name) for entry in self), default=0)
+        origin_width = max((len(entry.origin) for entry in self), default=0)
+        lines = (
+            f"{e.name:{name_width}}  {e.origin:{origin_width}}  {shorten(e.description, 80)}"
+            for e in self
+        )
+        return printable("\n".join(map(str.rstrip, lines)))
+
+
+def list_workflows() -> Listing:
+    return Listing(
+        Entry(name, _origin(found), _description(name))
+        for name, found in library.available().items()
+    )
+
+
+def _origin(found: object) -> str:
+    if not isinstance(found, Path):
+        return "this notebook"
+    return "shipped" if found.is_absolute() else str(found)
+
+
+def _description(name: str) -> str:
+    """Read without loading, since a workflow may need functions that only its notebook has."""
+    try:
+        content = library.find(name, {}).content
+        data = read_yaml(content, name, Report()).data if isinstance(content, str) else content
+    except (WorkflowError, Invalid):
+        data = None
+    if not isinstance(data, Mapping):
+        return f"(can't be read: run `validate {name}` to see why)"
+    return " ".join(str(data.get("description") or "").split())

@@ -1,0 +1,157 @@
+"""Drives the scheduler on the event loop: a task for each running step, and no barriers."""
+
+import asyncio
+import contextvars
+from collections import deque
+from collections.abc import Mapping
+from time import time
+from typing import Any
+
+from agentic_nb.engine.call import Call, Execution, Runner
+from agentic_nb.engine.failures import failure, with_thread_note
+from agentic_nb.engine.for_each import perform_each
+from agentic_nb.engine.repeats import perform
+from agentic_nb.engine.scheduler import Scheduler
+from agentic_nb.engine.verdict import verdict
+from agentic_nb.events.kinds import StepEnded, StepStarted
+from agentic_nb.events.status import CANCELLED, FAILED, SKIPPED
+from agentic_nb.events.values import Outcome
+from agentic_nb.spec.definition import Definition, Step
+from agentic_nb.spec.scope import Scope
+
+_GRACE_SECONDS = 2  # For cancelled steps to clean up. After that we stop waiting for them.
+
+
+class Executor:
+    """One execution of one graph. Steps that have no runner are left out."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        runners: Mapping[str, Runner],
+        inputs: Mapping[str, Any],
+        execution: Execution,
+        parent: Call | None = None,
+    ) -> None:
+        self._definition = definition
+        self._runners = runners
+        self._inputs = inputs
+        self._execution = execution
+        self._parent = parent
+        self._prefix = f"{parent.item_path}/" if parent else ""
+        self._scheduler = Scheduler(definition, runners)
+        self._outcomes: dict[str, Outcome] = {}
+        self._queue: deque[Call] = deque()
+        self._running: dict[str, tuple[Call, asyncio.Task[None]]] = {}
+        self._free_slots = definition.max_concurrency
+        self._context = contextvars.copy_context()
+        self._loop = asyncio.get_running_loop()
+        self._done: asyncio.Future[None] = self._loop.create_future()
+
+    async def run(self) -> Outcome:
+        stopped_by = None
+        try:
+            if self._execution.stopping:
+                self.cancel()
+            else:
+                self._advance(self._scheduler.roots())
+            async with asyncio.timeout(self._definition.timeout):
+                await self._done
+        except TimeoutError:
+            limit = f"{self._definition.timeout:g} s"
+            stopped_by = Outcome(FAILED, error=f"The workflow timed out after {limit}.")
+        except BaseException:
+            await self._stop()
+            raise
+        if stopped_by or self._execution.stopping:
+            await self._stop()
+            stopped_by = stopped_by or Outcome(CANCELLED)
+        scope = Scope(self._inputs, self._outcomes, self._definition.context)
+        return verdict(self._definition, scope, stopped_by, self._execution.redact)
+
+    def cancel(self) -> None:
+        """From here on nothing starts, and `run` winds down."""
+        self._execution.stopping = True
+        if not self._done.done():
+            self._done.set_result(None)
+
+    def _advance(self, ready: list[Step]) -> None:
+        for step in ready:  # The list grows as skips cascade.
+            call = Call(
+                self._inputs,
+                self._outcomes,
+                self._definition.context,
+                step=step,
+                path=self._prefix + step.name,
+                execution=self._execution,
+                parent=self._parent,
+            )
+            if outcome := self._outcome_without_running(call):
+                ready += self._settle(step, outcome)
+            elif self._runners[step.name].holds_slot:
+                self._queue.append(call)
+            else:
+                self._start(call)
+        while self._queue and self._free_slots:
+            self._free_slots -= 1
+            self._start(self._queue.popleft())
+        if not self._running and not self._done.done():
+            self._done.set_result(None)
+
+    def _outcome_without_running(self, call: Call) -> Outcome | None:
+        step = call.step
+        if reason := self._scheduler.obstacle(step):
+            return Outcome(SKIPPED, reason=reason)
+        if step.when is None:
+            return None
+        try:
+            condition = step.when(call)
+            return None if condition else self._runners[step.name].bypass(call, condition)
+        except Exception as error:
+            return failure(call, error)
+
+    def _start(self, call: Call) -> None:
+        # By default a task would inherit the context of whichever step happened to end last.
+        task = self._loop.create_task(self._work(call), context=self._context.copy())
+        self._running[call.step.name] = call, task
+
+    async def _work(self, call: Call) -> None:
+        step, execution = call.step, self._execution
+        runner = self._runners[step.name]
+        try:
+            if execution.stopping:
+                return
+            execution.emit(StepStarted(call.path, time()))
+            outcome = await (perform_each if step.for_each else perform)(runner, call)
+            if self._running.pop(step.name, None) is None:
+                return  # It ignored its cancellation, and the run has ended without it.
+            self._free_slots += runner.holds_slot
+            ready = self._settle(step, outcome)
+            if not execution.stopping:
+                self._advance(ready)
+        except asyncio.CancelledError:
+            self.cancel()
+        except Exception as error:  # A fault in the engine must not leave the run hanging.
+            if not self._done.done():
+                self._done.set_exception(error)
+
+    def _settle(self, step: Step, outcome: Outcome) -> list[Step]:
+        self._outcomes[step.name] = outcome
+        self._execution.emit(StepEnded(self._prefix + step.name, time(), outcome))
+        return self._scheduler.settle(step, outcome.status)
+
+    async def _stop(self) -> None:
+        self._execution.stopping = True
+        tasks = [task for _, task in self._running.values()]
+        for task in tasks:
+            task.cancel()
+        try:
+            if tasks:
+                await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+        finally:
+            for name, step in self._definition.steps.items():
+                if name in self._running:
+                    call, _ = self._running.pop(name)
+                    self._settle(step, with_thread_note(call, Outcome(CANCELLED)))
+                elif name not in self._outcomes:
+                    self._settle(step, Outcome(CANCELLED))

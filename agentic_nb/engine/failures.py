@@ -1,0 +1,52 @@
+"""Turns an exception into an outcome, with the user's frames and none of ours."""
+
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+from agentic_nb import host
+from agentic_nb.engine.call import Call
+from agentic_nb.errors import Invalid, StepFailure, WorkflowError
+from agentic_nb.events.status import CANCELLED, FAILED
+from agentic_nb.events.values import Outcome
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def failure(call: Call, error: BaseException) -> Outcome:
+    redact = call.execution.redact
+    if isinstance(error, KeyboardInterrupt):
+        call.execution.cancel_run()
+        return Outcome(CANCELLED)
+    if isinstance(error, Invalid):
+        return Outcome(FAILED, error=redact(f"The step {error}"))
+    if isinstance(error, StepFailure | WorkflowError):
+        return Outcome(FAILED, error=redact(str(error)))
+    frames = error.__traceback__
+    while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):
+        frames = frames.tb_next
+    described = traceback.TracebackException(type(error), error, frames)
+    summary = f"{type(error).__name__}: {described}".removesuffix(": ")
+    text = _with_cell_names("".join(described.format())) if frames else None
+    return Outcome(FAILED, error=redact(summary), traceback=text and redact(text))
+
+
+def with_thread_note(call: Call, outcome: Outcome) -> Outcome:
+    if not call.has_running_thread:
+        return outcome
+    note = "Its thread can't be stopped, and is still running."
+    return replace(outcome, error=f"{outcome.error or ''} {note}".lstrip())
+
+
+def _with_cell_names(text: str) -> str:
+    """IPython compiles cells under temporary file names, which mean nothing to the user."""
+    shell = host.shell()
+    if shell is None:
+        return text
+    lines = text.split("\n")
+    for position, line in enumerate(lines):
+        indent, is_frame, rest = line.partition('File "')
+        filename, _, location = rest.partition('"')
+        if is_frame and (label := shell.compile.format_code_name(filename)):
+            lines[position] = f"{indent}{' '.join(label)}{location}"
+    return "\n".join(lines)

@@ -1,0 +1,114 @@
+"""Everything that can happen in a run.
+
+`step` is a step's path: its name, after `parent/` or `parent[item]/` in a child workflow. `item` is
+a position in a `for_each`. `at` is `time.time()`.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from agentic_nb.events.values import Decision, Gate, Outcome, Usage
+
+
+@dataclass(slots=True)
+class RunStarted:
+    at: float
+
+
+@dataclass(slots=True)
+class RunEnded:
+    at: float
+    outcome: Outcome
+
+
+@dataclass(slots=True)
+class ChildStarted:
+    step: str
+    item: int | None
+    names: Collection[str]
+
+
+@dataclass(slots=True)
+class StepStarted:
+    step: str
+    at: float
+
+
+@dataclass(slots=True)
+class StepEnded:
+    step: str
+    at: float
+    outcome: Outcome
+
+
+@dataclass(slots=True)
+class RetryStarted:
+    step: str
+    item: int | None
+    attempt: int
+    after_error: str
+
+
+@dataclass(slots=True)
+class RoundStarted:
+    step: str
+    item: int | None
+    round: int
+
+
+@dataclass(slots=True)
+class ItemsCounted:
+    step: str
+    total: int
+
+
+@dataclass(slots=True)
+class ItemEnded:
+    step: str
+    item: int
+    seconds: float
+    outcome: Outcome
+
+
+@dataclass(slots=True)
+class GateOpened:
+    step: str
+    gate: Gate
+
+
+@dataclass(slots=True)
+class GateClosed:
+    """`decision` is None when the gate closed unanswered."""
+
+    step: str
+    gate: Gate
+    decision: Decision | None
+
+
+@dataclass(slots=True)
+class ModelReplied:
+    step: str
+    item: int | None
+    model: str
+    usage: Usage
+    placeholder: bool
+
+
+Event = (
+    RunStarted
+    | RunEnded
+    | ChildStarted
+    | StepStarted
+    | StepEnded
+    | RetryStarted
+    | RoundStarted
+    | ItemsCounted
+    | ItemEnded
+    | GateOpened
+    | GateClosed
+    | ModelReplied
+)
+
+
+def item_path(step: str, item: int | None) -> str:
+    return step if item is None else f"{step}[{item}]"

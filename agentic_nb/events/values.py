@@ -1,0 +1,61 @@
+"""The values that events carry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentic_nb.events.status import Status
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    approved: bool
+    by: str
+    comment: str = ""
+
+    def __str__(self) -> str:
+        verdict = f"{'approved' if self.approved else 'rejected'} by {self.by}"
+        return f"{verdict}: {self.comment}" if self.comment else verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """One asking of a question. `id` is new each time, so a stale answer matches nothing."""
+
+    id: str
+    path: str
+    question: str
+    content: Mapping[str, Any]
+    editable: bool
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How a step, an item or a whole graph ended. `outputs` is None when it gave no value."""
+
+    status: Status
+    result: Any = None
+    outputs: Mapping[str, Any] | None = None
+    error: str | None = None
+    traceback: str | None = None
+    reason: str | None = None
+    decision: Decision | list[Decision | None] | None = None
+    exhausted: bool = False

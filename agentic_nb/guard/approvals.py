@@ -1,0 +1,70 @@
+"""Open gates and their answers. Nothing is approved unless somebody says so."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentic_nb.events.values import Decision, Gate
+
+Content = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    decision: Decision
+    content: Content
+
+
+@dataclass(frozen=True, slots=True)
+class _OpenGate:
+    apply_edits: Callable[[Content], Content]
+    answer: asyncio.Future[Answer]
+
+
+def without_items(path: str) -> str:
+    """`each[3]/check` as `each/check`."""
+    return re.sub(r"\[\d+\]", "", path)
+
+
+class Approvals:
+    def __init__(self, named: Mapping[str, str]) -> None:
+        """`named` maps the paths of gates that were approved beforehand to who did so."""
+        self._named = named
+        self._open: dict[str, _OpenGate] = {}
+        self.attended = False
+
+    def ask(
+        self, gate: Gate, apply_edits: Callable[[Content], Content]
+    ) -> asyncio.Future[Answer] | None:
+        """The answer to come, or None when there is nobody to ask."""
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        if by := self._named.get(gate.path) or self._named.get(without_items(gate.path)):
+            answer.set_result(Answer(Decision(approved=True, by=by), gate.content))
+        elif self.attended:
+            self._open[gate.id] = _OpenGate(apply_edits, answer)
+        else:
+            return None
+        return answer
+
+    def is_open(self, gate: Gate) -> bool:
+        return gate.id in self._open
+
+    def close(self, gate: Gate) -> None:
+        self._open.pop(gate.id, None)
+
+    def answer(self, gate_id: str, decision: Decision, edits: Content) -> bool:
+        """Safe from any thread. False if the gate is no longer open. Bad edits raise `Invalid`."""
+        if (gate := self._open.get(gate_id)) is None:
+            return False
+        answer = Answer(decision, gate.apply_edits(edits if decision.approved else {}))
+        if self._open.pop(gate_id, None) is None:
+            return False
+        gate.answer.get_loop().call_soon_threadsafe(_resolve, gate.answer, answer)
+        return True
+
+
+def _resolve(future: asyncio.Future[Answer], answer: Answer) -> None:
+    if not future.done():
+        future.set_result(answer)

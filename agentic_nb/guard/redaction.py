@@ -1,0 +1,38 @@
+"""Keeps secrets out of errors and views."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+from agentic_nb.spec.text import to_data
+
+MARK = "[redacted]"
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._spellings: list[str] = []
+        self.add(list(secrets))
+
+    def add(self, secret: Any) -> None:
+        """Hides a text or a number, or every one inside a list or a mapping."""
+        spellings = set(self._spellings)
+        for text in _leaves(to_data(secret)):
+            escaped = (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
+            spellings |= {text, text.strip(), quote(text, safe="", errors="replace")}
+            spellings |= {form[1:-1] for form in escaped}
+        # Longest first, in case one secret contains another.
+        self._spellings = sorted(filter(str.strip, spellings), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, MARK)
+        return text
+
+
+def _leaves(data: Any) -> list[str]:
+    if isinstance(data, dict | list):
+        entries = data.values() if isinstance(data, dict) else data
+        return [leaf for entry in entries for leaf in _leaves(entry)]
+    return [] if data is None or isinstance(data, bool) else [str(data)]

@@ -1,0 +1,1 @@
+"""Providers, and the three protocols that they speak."""

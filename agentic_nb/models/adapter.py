@@ -1,0 +1,48 @@
+"""What an adapter is: a translation to and from one protocol. The SDKs carry the bytes."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from agentic_nb.models.messages import Reply, Request
+from agentic_nb.spec.outputs import subschemas
+
+Json = dict[str, Any]
+
+_SHAPING = {"type", "enum", "const", "anyOf", "$ref"}
+_PORTABLE = _SHAPING | {"properties", "required", "additionalProperties", "items", "$defs"}
+_PORTABLE |= {"description", "title"}
+
+
+class Adapter(Protocol):
+    path: str
+
+    def body(self, model: str, request: Request) -> Json: ...
+
+    def reply(self, request: Request, data: Json) -> Reply: ...
+
+
+def is_strict(schema: Mapping[str, Any]) -> bool:
+    """Whether providers can enforce the schema just as it is.
+
+    They refuse or quietly narrow anything else: an optional field, an open object, a free value.
+    Such a schema reaches the model as advice, and our own validation does the enforcing.
+    """
+    return all(
+        part.keys() & _SHAPING and part.keys() <= _PORTABLE and _is_closed(part)
+        for part in subschemas(schema)
+    )
+
+
+def _is_closed(schema: Mapping[str, Any]) -> bool:
+    declared = schema.get("type", ())
+    types = [declared] if isinstance(declared, str) else declared
+    if "array" in types and "items" not in schema:
+        return False
+    return "object" not in types or (
+        schema.get("additionalProperties") is False
+        and set(schema.get("required", ())) == set(schema.get("properties", ()))
+    )
+
+
+def with_max_tokens_as(name: str, params: Mapping[str, Any]) -> Json:
+    return {name if key == "max_tokens" else key: value for key, value in params.items()}

@@ -1,0 +1,34 @@
+"""Anthropic's Messages API."""
+
+from agentic_nb.events.values import Usage
+from agentic_nb.models.adapter import Json, is_strict
+from agentic_nb.models.messages import Reply, Request
+
+_DEFAULT_MAX_TOKENS = 8192  # The API has no default.
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+class AnthropicMessages:
+    path = "/v1/messages"
+
+    def body(self, model: str, request: Request) -> Json:
+        body: Json = {"max_tokens": _DEFAULT_MAX_TOKENS, **request.params}
+        body |= {"model": model, "system": request.system, "messages": list(request.turns)}
+        if request.schema and is_strict(request.schema):
+            output_format = {"type": "json_schema", "schema": request.schema}
+            body["output_config"] = body.get("output_config", {}) | {"format": output_format}
+        return body
+
+    def reply(self, request: Request, data: Json) -> Reply:
+        counts = data.get("usage") or {}
+        read = sum(counts.get(name) or 0 for name in _INPUT_COUNTS)
+        usage = Usage(1, read, counts.get("output_tokens") or 0)
+        text = "".join(block["text"] for block in data["content"] if block["type"] == "text")
+        match data.get("stop_reason"):
+            case "refusal":
+                return Reply(text, usage, "refused")
+            case "max_tokens" | "model_context_window_exceeded" | "pause_turn":
+                return Reply(text, usage, "truncated")
+            case "schema_enforcement_failed":
+                return Reply("", usage, "invalid")
+        return Reply(text, usage, turns=({"role": "assistant", "content": data["content"]},))

@@ -1,0 +1,158 @@
+"""`%%workflow` and `%workflow`."""
+
+import argparse
+import asyncio
+import re
+import shlex
+from collections.abc import Coroutine
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+from IPython.display import display
+
+from agentic_nb import host
+from agentic_nb.commands.arguments import Parser, cell_parser, command_parser, parse_inputs
+from agentic_nb.commands.notebooks import NotebookJob, NotebookRun, notebook_job, run_notebook
+from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
+from agentic_nb.errors import PlainError, Problem, WorkflowError
+from agentic_nb.notebook.interrupts import cancel_on_interrupt
+from agentic_nb.notebook.presenting import present
+from agentic_nb.notebook.transformers import await_magics, claim_cell
+from agentic_nb.runtime import library
+from agentic_nb.runtime.blocking import run_blocking
+from agentic_nb.runtime.run import Run
+from agentic_nb.runtime.workflow import Workflow, loads
+from agentic_nb.threads import start_in_thread
+from agentic_nb.version import __version__
+
+_VARIABLE = re.compile(r"\$([^\W\d]\w*)|\$?\{([^\W\d]\w*)\}")
+
+
+def install(shell: InteractiveShell) -> None:
+    shell.register_magics(WorkflowMagics)
+    if await_magics not in shell.input_transformers_post:
+        shell.input_transformers_cleanup.insert(0, claim_cell)
+        shell.input_transformers_post.append(await_magics)
+
+
+class NotebookFailed(PlainError):
+    """A notebook that this one ran did not succeed."""
+
+
+@magics_class
+class WorkflowMagics(Magics):
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self._background: set[asyncio.Task[None]] = set()
+
+    @no_var_expand
+    @line_cell_magic
+    def workflow(self, line: str, cell: str | None = None) -> Any:
+        """Runs workflows. For the flags, see `%%workflow --help` and `%workflow --help`."""
+        # Reached only where the call could not be awaited, such as in a function or under %%time.
+        if cell is None:
+            return run_blocking(self.run_line(line, awaited=False))
+        return run_blocking(self.run_cell(line, cell, awaited=False))
+
+    async def run_cell(self, line: str, cell: str, awaited: bool = True) -> None:
+        if (arguments := _parse(cell_parser(), line)) is None:
+            return
+        workflow = loads(f"\n{cell}")  # The magic's own line is the cell's first.
+        library.define(workflow.name, workflow.definition.source)
+        if arguments.define:
+            _bind(arguments.variable, workflow)
+            display(workflow)
+        else:
+            await self._run(workflow, arguments, awaited)
+
+    async def run_line(self, line: str, as_statement: bool = False, awaited: bool = True) -> Any:
+        if (arguments := _parse(command_parser("%workflow", in_notebook=True), line)) is None:
+            return None
+        namespace = host.notebook_namespace()
+        if job := notebook_job(arguments):
+            return await _run_notebook(job)
+        match arguments.command:
+            case "run":
+                run = await self._run(workflow_to_run(arguments, namespace), arguments, awaited)
+                return None if as_statement else run  # It has been drawn already.
+            case "validate":
+                workflows = validate(arguments.targets, namespace)
+                return workflows[0] if len(workflows) == 1 else workflows
+            case "list":
+                return list_workflows()
+        return __version__
+
+    async def _run(self, workflow: Workflow, arguments: argparse.Namespace, awaited: bool) -> Run:
+        hidden = host.shell().user_ns_hidden
+        namespace = host.notebook_namespace()
+        variables = {
+            name: namespace[name]
+            for name in workflow.definition.inputs
+            if name in namespace and namespace[name] is not hidden.get(name)
+        }
+        inputs = {name: _expand(value) for name, value in parse_inputs(arguments.input).items()}
+        run = workflow.prepare(
+            inputs, only=arguments.only, approve=arguments.approve, variables=variables
+        )
+        _bind(arguments.variable, run)
+        is_live = awaited and host.kernel() is not None and host.is_attended()
+        present(run, is_live)
+        # Headless, nothing would wait for a background run or notice that it failed.
+        if arguments.background and is_live:
+            self._keep(run.execute())
+            return run
+        with cancel_on_interrupt(run):
+            await run.execute()
+        return run.check()
+
+    def _keep(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
+
+def _parse(parser: Parser, line: str) -> argparse.Namespace | None:
+    """None after `--help`."""
+    lexer = shlex.shlex(re.sub(r"\s#\s[^'\"]*$", "", f" {line}"), posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""  # For Windows paths.
+    try:
+        arguments = parser.parse_args(list(lexer))
+    except ValueError:
+        raise WorkflowError(Problem("a quote is never closed.", "Close it.", parser.prog)) from None
+    except SystemExit:
+        return None
+    if "target" in arguments:
+        arguments.target = str(_expand(arguments.target))
+    return arguments
+
+
+def _expand(value: Any) -> Any:
+    """`$name` and `{name}` as IPython has them, but after parsing: a value can't become a flag."""
+    if not isinstance(value, str):
+        return value
+    namespace = host.notebook_namespace()
+
+    def look_up(match: re.Match[str]) -> Any:
+        return namespace.get(match[1] or match[2], match[0])
+
+    if whole := _VARIABLE.fullmatch(value):
+        if (whole[1] or whole[2]) not in namespace:
+            message = f"{value} names no variable of this notebook."
+            raise WorkflowError(Problem(message, "Run the cell that sets it first."))
+        return look_up(whole)
+    return _VARIABLE.sub(lambda match: str(look_up(match)), value)
+
+
+def _bind(variable: str | None, value: Run | Workflow) -> None:
+    if variable:
+        host.notebook_namespace()[variable] = value
+
+
+async def _run_notebook(job: NotebookJob) -> NotebookRun:
+    if job.notice:
+        print(job.notice)
+    ended = await start_in_thread(lambda: run_notebook(job)).result()
+    if ended.error:
+        raise NotebookFailed(f"{ended.error}\nThe executed notebook is {ended.notebook}.")
+    return ended

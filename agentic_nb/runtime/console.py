@@ -1,0 +1,60 @@
+"""Asks for approvals on stdin, where there is a person but no canvas."""
+
+import asyncio
+import sys
+from functools import partial
+
+from agentic_nb import host
+from agentic_nb.events.kinds import Event, GateOpened, RunEnded
+from agentic_nb.events.values import Decision, Gate
+from agentic_nb.runtime.blocking import call_interruptibly
+from agentic_nb.runtime.run import Run
+
+_PROMPT = "Approve? y or n, then any comment: "
+_VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
+
+
+def ask_on_stdin(run: Run) -> None:
+    """Does nothing when nobody could answer, so that the run ends `waiting` and never hangs."""
+    if host.is_attended() and any(run.subject.definition.gate_paths()):
+        run.approvals.attended = True
+        run.events.subscribe(_Prompter(run))
+
+
+class _Prompter:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._one_at_a_time = asyncio.Lock()
+        self._prompts: list[asyncio.Task[None]] = []
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, GateOpened):
+            self._prompts.append(asyncio.create_task(self._ask(event.gate)))
+        elif isinstance(event, RunEnded):
+            for prompt in self._prompts:
+                prompt.cancel()
+
+    async def _ask(self, gate: Gate) -> None:
+        from agentic_nb.views.terminal import gate_text
+
+        async with self._one_at_a_time:
+            if not self._run.approvals.is_open(gate):
+                return
+            try:
+                text = gate_text(self._run.subject, gate)
+                decision = await call_interruptibly(partial(_read_decision, text))
+            except (EOFError, KeyboardInterrupt):
+                self._run.cancel()
+            else:
+                self._run.approvals.answer(gate.id, decision, {})
+
+
+def _read_decision(text: str) -> Decision:
+    # A terminal's stdout may be piped to a program that wants only the result.
+    print(text, file=sys.stdout if host.kernel() else sys.stderr)
+    while True:
+        if not host.kernel():
+            print(_PROMPT, end="", file=sys.stderr, flush=True)
+        verdict, _, comment = input(_PROMPT if host.kernel() else "").strip().partition(" ")
+        if (approved := _VERDICTS.get(verdict.lower().rstrip(",.:"))) is not None:
+            return Decision(approved, host.user_name(), comment.strip())

@@ -1,0 +1,107 @@
+"""Finds workflows by name: in cells, then in the user's folder, then among those we ship."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agentic_nb.errors import Invalid, suggest
+from agentic_nb.spec import limits
+from agentic_nb.spec.definition import Definition
+from agentic_nb.spec.document import Source
+from agentic_nb.spec.loader import load_definition
+from agentic_nb.spec.table_files import read_text
+
+_SUFFIXES = (".yaml", ".yml")
+_PACKAGE = Path(__file__).parent.parent
+# A wheel carries these inside the package. A checkout has them at its top.
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+
+_defined: dict[str, Source] = {}
+
+
+def define(name: str, source: Source) -> None:
+    _defined[name] = source
+
+
+def available(beside: Path | None = None) -> dict[str, Source | Path]:
+    found: dict[str, Source | Path] = dict(_defined)
+    for folder in filter(None, (beside, Path("workflows"), SHIPPED / "workflows")):
+        for path in sorted(folder.glob("*.y*ml")):
+            if path.suffix in _SUFFIXES:
+                found.setdefault(path.stem, path)
+    return found
+
+
+def find(target: str | Path, namespace: Mapping[str, Any], beside: Path | None = None) -> Source:
+    """`target` is a name or a path. `beside` is the folder of the workflow that asks for it."""
+    path = Path(target).expanduser()
+    known = available(beside)
+    if isinstance(target, str) and target in known:
+        found = known[target]
+    elif isinstance(target, Path) or path.suffix.lower() in _SUFFIXES or len(path.parts) > 1:
+        found = beside / path if beside and (beside / path).exists() else path
+    else:
+        remedy = suggest(target, known, "Or give the path of a .yaml file.")
+        raise Invalid(f'can\'t find a workflow named "{target}".', remedy)
+    if isinstance(found, Source):
+        return found
+    return Source(_read_within_limit(found), namespace, found.resolve())
+
+
+def _read_within_limit(path: Path) -> str:
+    if path.is_file() and path.stat().st_size > 4 * limits.FILE_CHARACTERS:
+        raise Invalid(f"can't read {path}: it is too large.", "Pass large data as an input.")
+    return read_text(path)
+
+
+class Library:
+    """The catalogue for one load. A child that several steps use is loaded once."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[object, Definition] = {}
+        self._loading: dict[object, str] = {}
+
+    def load(self, source: Source, name: str = "") -> Definition:
+        key = source.path or id(source)
+        if key in self._loading:
+            chain = " → ".join(filter(None, [*self._loading.values(), name]))
+            raise Invalid(
+                f"runs a workflow that runs itself: {chain}.", "Use `loop_until` to repeat."
+            )
+        if len(self._loading) > limits.CHILD_DEPTH:
+            message = f"nests workflows more than {limits.CHILD_DEPTH} deep."
+            raise Invalid(message, "Move some steps up into their parent.")
+        if key not in self._loaded:
+            self._loading[key] = name
+            try:
+                self._loaded[key] = load_definition(source, self)
+            finally:
+                del self._loading[key]
+        return self._loaded[key]
+
+    def workflow(self, name: str, caller: Source) -> Definition:
+        return self.load(find(name, caller.namespace, caller.path and caller.path.parent), name)
+
+    def prompt_text(self, path: str, caller: Source) -> str:
+        """A prompt goes to a provider, so a workflow can't name just any file as one."""
+        roots = [
+            root for root in (caller.path and caller.path.parent, Path.cwd().resolve()) if root
+        ]
+        places = [
+            (folder / path).resolve() for root in roots for folder in (root, root / "prompts")
+        ]
+        found = next(filter(Path.is_file, places), places[0])
+        if not any(_is_shareable(found, root) for root in roots):
+            remedy = (
+                "Keep prompts in visible files, in the workflow's folder or the working folder."
+            )
+            raise Invalid(f"may not read {path} as a prompt.", remedy)
+        return _read_within_limit(found)
+
+
+def _is_shareable(path: Path, root: Path) -> bool:
+    return (
+        path.is_relative_to(root)
+        and path.name.lower() != "agentic.toml"
+        and not any(part.startswith(".") for part in path.relative_to(root).parts)
+    )

@@ -1,0 +1,140 @@
+"""A loaded workflow: validated, compiled and immutable."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from agentic_nb.errors import Invalid, Problem
+from agentic_nb.spec.document import Document, Source
+from agentic_nb.spec.expressions import Evaluator
+from agentic_nb.spec.inputs import Input
+from agentic_nb.spec.outputs import Output
+from agentic_nb.spec.scope import Path
+
+
+@dataclass(frozen=True, slots=True)
+class PythonAction:
+    kind: ClassVar[str] = "python"
+    target: str
+    run_in: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelAction:
+    kind: ClassVar[str] = "model"
+    task: Evaluator
+    system: Evaluator | None
+    params: Evaluator
+    model: str | Evaluator | None
+    tier: int | None
+    role: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalAction:
+    kind: ClassVar[str] = "approval"
+    question: Evaluator
+    editable: bool
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowAction:
+    kind: ClassVar[str] = "workflow"
+    child: "Definition"
+
+
+@dataclass(frozen=True, slots=True)
+class AssertAction:
+    kind: ClassVar[str] = "assert"
+    condition: Evaluator
+    message: Evaluator
+
+
+Action = PythonAction | ModelAction | ApprovalAction | WorkflowAction | AssertAction
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    attempts: int = 0  # Beyond the first.
+    delay: float = 0
+    backoff: float = 2
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    name: str
+    position: int
+    action: Action
+    description: str
+    needs: tuple[str, ...]
+    decisions_read: frozenset[str]  # The gates whose decision its `when` reads.
+    when: Evaluator | None
+    inputs: Evaluator
+    input_names: tuple[str, ...]
+    outputs: Mapping[str, Output]
+    retry: Retry
+    timeout: float | None
+    continues_on_error: bool
+    for_each: Evaluator | None
+    concurrency: int
+    loop_until: Evaluator | None
+    loop_max: Evaluator
+
+    @property
+    def guards_dependents(self) -> bool:
+        """Even with `on_error: continue`, nothing below runs as if this step had succeeded."""
+        return isinstance(self.action, ApprovalAction)
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowOutput:
+    evaluate: Evaluator
+    optional: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Definition:
+    name: str
+    description: str
+    inputs: Mapping[str, Input]
+    outputs: Mapping[str, WorkflowOutput]
+    steps: Mapping[str, Step]
+    dependents: Mapping[str, tuple[Step, ...]]
+    need_counts: tuple[int, ...]  # By position, for the scheduler to copy.
+    children: tuple["Definition", ...]
+    context: Mapping[str, Path]
+    max_concurrency: int
+    timeout: float | None
+    source: Source
+    document: Document
+
+    def problem(self, step: Step, fault: Invalid) -> Problem:
+        """Places a fault that shows only when a run is prepared, such as a missing module."""
+        return self.document.problem(("steps", step.position), fault, f'step "{step.name}"')
+
+    def secrets_among(self, values: Mapping[str, Any]) -> list[Any]:
+        return [values[name] for name, spec in self.inputs.items() if spec.secret]
+
+    def with_ancestors(self, names: Iterable[str]) -> set[str]:
+        found = set(names)
+        unvisited = list(found)
+        while unvisited:
+            new = set(self.steps[unvisited.pop()].needs) - found
+            found |= new
+            unvisited += new
+        return found
+
+    def gate_paths(self) -> Iterator[str]:
+        for name, step in self.steps.items():
+            if isinstance(step.action, ApprovalAction):
+                yield name
+            elif isinstance(step.action, WorkflowAction):
+                yield from (f"{name}/{path}" for path in step.action.child.gate_paths())
+
+
+class Catalogue(Protocol):
+    """The names outside a file, which the loader can't know. Each method raises `Invalid`."""
+
+    def workflow(self, name: str, caller: Source) -> Definition: ...
+
+    def prompt_text(self, path: str, caller: Source) -> str: ...

@@ -1,0 +1,194 @@
+"""From a source to a `Definition`, or to one error that lists everything wrong with it."""
+
+import graphlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
+from agentic_nb.spec import limits
+from agentic_nb.spec.actions import ActionReader, read_model
+from agentic_nb.spec.definition import Catalogue, Definition, Step, WorkflowAction, WorkflowOutput
+from agentic_nb.spec.document import Document, Place, Report, Source
+from agentic_nb.spec.inputs import Input
+from agentic_nb.spec.references import Compiler, Names
+from agentic_nb.spec.schema import InputKeys, OutputKeys, WorkflowKeys, read_keys
+from agentic_nb.spec.scope import Path
+from agentic_nb.spec.step_draft import StepDraft
+from agentic_nb.spec.value_types import TYPE_NAMES, TYPES
+from agentic_nb.spec.yaml_reader import read_yaml
+
+_REPORTED_CYCLES = 10
+
+
+def load_definition(source: Source, catalogue: Catalogue) -> Definition:
+    top = _open(source)
+    data = {key: value for key, value in top.document.data.items() if str(key)[:1] != "_"}
+    keys = read_keys(WorkflowKeys, data, top)
+    if not data.get("steps"):
+        top.error("has no steps.", "Add `steps:` with a list of them.")
+
+    inputs = {
+        name: _read_input(declared, top.at("inputs", name, subject=f'the input "{name}"'))
+        for name, declared in keys.inputs.items()
+    }
+    shared = Compiler(top)
+    actions = ActionReader(source, catalogue, read_model(keys.model, "model", shared))
+    drafts = _read_steps(keys.steps, top, actions)
+    names = Names(inputs, {name: draft.outline for name, draft in drafts.items()}, _context(drafts))
+    for draft in drafts.values():
+        draft.link(names)
+    for reference in shared.references:
+        if names.step_read_by(reference, None):
+            reference.place.error(
+                "reads a step for its model.", "Set `model` on the steps instead."
+            )
+    outputs = {
+        name: _read_output(name, declared, top, names) for name, declared in keys.outputs.items()
+    }
+    _report_cycles(drafts)
+    top.report.raise_if_any()
+
+    steps = {name: draft.finish(position) for position, (name, draft) in enumerate(drafts.items())}
+    return Definition(
+        name=keys.name or (source.path.stem if source.path else "workflow"),
+        description=keys.description,
+        inputs=inputs,
+        outputs=outputs,
+        steps=steps,
+        dependents=_dependents(steps),
+        need_counts=tuple(len(step.needs) for step in steps.values()),
+        children=tuple(
+            s.action.child for s in steps.values() if isinstance(s.action, WorkflowAction)
+        ),
+        context={word: paths[0] for word, paths in names.context.items()},
+        max_concurrency=keys.max_concurrency,
+        timeout=keys.timeout,
+        source=source,
+        document=top.document,
+    )
+
+
+def _open(source: Source) -> Place:
+    report = Report()
+    label = source.path.name if source.path else "workflow"
+    if isinstance(source.content, str):
+        document = read_yaml(source.content, label, report)
+    else:
+        document = Document(label, data=_plain(source.content))
+    top = Place(document, report)
+    if not isinstance(document.data, dict):
+        fault = "is empty." if document.data is None else "must be a mapping of keys."
+        top.error(fault, "Start with `steps:`, and list the steps under it.")
+        raise report.error()
+    if not source.path and isinstance(name := document.data.get("name"), str):
+        document.label = name
+    return top
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """A copy of a workflow that was given as Python data."""
+    if depth > limits.NESTING:
+        message = f"The workflow nests more than {limits.NESTING} levels deep, or contains itself."
+        raise WorkflowError(Problem(message, "Pass deeply nested data as an input."))
+    if isinstance(value, Mapping):
+        return {key: _plain(entry, depth + 1) for key, entry in value.items()}
+    return [_plain(entry, depth + 1) for entry in value] if isinstance(value, list) else value
+
+
+def _read_input(declared: Any, place: Place) -> Input:
+    if isinstance(declared, str) and declared in TYPE_NAMES:
+        declared = {"type": declared}
+    elif not isinstance(declared, dict | None):
+        place.error("is not declared as one.", "Write a type, or {type: …, default: …}.")
+        return Input()
+    declared = declared or {}
+    keys = read_keys(InputKeys, declared, place)
+    if keys.type not in TYPE_NAMES:
+        place.at("type").error(f'has the unknown type "{keys.type}".', suggest(keys.type, TYPES))
+        return Input()
+    required = keys.default is None and ("default" not in declared or keys.required is True)
+    spec = Input(
+        TYPE_NAMES[keys.type],
+        keys.default,
+        required=required and keys.required is not False,
+        secret=keys.secret,
+    )
+    choices = []
+    for position, choice in enumerate(keys.enum or ()):
+        choices.append(_checked(spec, choice, place.at("enum", position), "a choice"))
+    spec = replace(spec, choices=tuple(choices))
+    if keys.default is not None:
+        _checked(spec, keys.default, place.at("default"), "a default")
+    return spec
+
+
+def _checked(spec: Input, value: Any, place: Place, what: str) -> Any:
+    try:
+        # A table's file is read when a run starts, never while loading.
+        return value if spec.type == "table" else spec.convert(value)
+    except Invalid as fault:
+        place.error(f"has {what} that {fault.message}", fault.remedy)
+        return value
+
+
+def _read_steps(entries: list[Any], top: Place, actions: ActionReader) -> dict[str, StepDraft]:
+    drafts: dict[str, StepDraft] = {}
+    for position, data in enumerate(entries):
+        name = data.get("name") if isinstance(data, dict) else None
+        subject = f'step "{name}"' if name else f"step {position + 1}"
+        place = top.at("steps", position, subject=subject)
+        if not isinstance(data, dict):
+            place.error("is not a mapping.", "Write `- name: …`, with the step's keys under it.")
+            continue
+        draft = StepDraft(data, place, actions)
+        if draft.name in drafts:
+            line = top.document.line_of(drafts[draft.name].place.where)
+            first = f"the step on line {line}" if line else "an earlier step"
+            place.at("name").error(f"has the same name as {first}.", "Rename one of them.")
+        elif draft.name:
+            drafts[draft.name] = draft
+    return drafts
+
+
+def _context(drafts: Mapping[str, StepDraft]) -> dict[str, list[Path]]:
+    words: dict[str, list[Path]] = {}
+    for step, draft in drafts.items():
+        for name, output in draft.outputs.items():
+            if output.context_word:
+                words.setdefault(output.context_word, []).append(("steps", step, "outputs", name))
+    return words
+
+
+def _read_output(name: str, declared: Any, top: Place, names: Names) -> WorkflowOutput:
+    compiler = Compiler(top.at("outputs", subject=f'the output "{name}"'))
+    if isinstance(declared, dict) and "from" in declared:
+        keys = read_keys(OutputKeys, declared, compiler.place.at(name))
+        output = WorkflowOutput(compiler.value(keys.source, name, "from"), keys.optional)
+    else:
+        output = WorkflowOutput(compiler.value(declared, name), optional=False)
+    for reference in compiler.references:
+        names.step_read_by(reference, None)
+    return output
+
+
+def _report_cycles(drafts: Mapping[str, StepDraft]) -> None:
+    needs = {name: dict(draft.needs) for name, draft in drafts.items()}
+    for _ in range(_REPORTED_CYCLES):
+        try:
+            graphlib.TopologicalSorter(needs).prepare()
+            return
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+        needs[cycle[-1]].pop(cycle[-2]).error(
+            f"is in a cycle, where each step waits for the one before: {' → '.join(cycle)}.",
+            "Remove one of these dependencies. To repeat a step, use `loop_until`.",
+        )
+
+
+def _dependents(steps: Mapping[str, Step]) -> dict[str, tuple[Step, ...]]:
+    dependents: dict[str, list[Step]] = {name: [] for name in steps}
+    for step in steps.values():
+        for needed in step.needs:
+            dependents[needed].append(step)
+    return {name: tuple(found) for name, found in dependents.items()}

@@ -1,0 +1,128 @@
+"""The Jinja environment. Expressions may read data and call a few pure methods, and no more."""
+
+import datetime
+from collections.abc import Iterator, Mapping, MappingView
+from typing import Any
+
+from jinja2 import StrictUndefined, Undefined
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from agentic_nb.errors import StepFailure, suggest
+from agentic_nb.spec import frames, limits
+from agentic_nb.spec.scope import Missing, Path, Scope, member, read
+from agentic_nb.spec.text import to_json, to_text
+
+# Jinja's own sandbox lists what is forbidden, which can't cover `df.to_csv` and all its kin.
+_METHODS: dict[type, tuple[str, ...]] = {
+    str: (
+        *("lower", "upper", "title", "capitalize", "casefold", "strip", "lstrip", "rstrip"),
+        *("split", "rsplit", "splitlines", "partition", "join", "replace", "find", "count"),
+        *("startswith", "endswith", "removeprefix", "removesuffix", "isdigit", "isalpha"),
+    ),
+    Mapping: ("get", "keys", "values", "items"),
+    list: ("count", "index"),
+    datetime.date: ("isoformat", "strftime"),
+}
+
+
+def settled(value: Any) -> Any:
+    """A finished expression's value: nothing lazy, and nothing undefined."""
+    if isinstance(value, Undefined):
+        value._fail_with_undefined_error()
+    return value
+
+
+def _listed(value: Any) -> Any:
+    """Jinja's filters and loops would walk a frame's column names, where users mean its rows."""
+    return frames.as_list(value) if frames.is_frame(value) or frames.is_vector(value) else value
+
+
+def _eager(value: Any) -> Any:
+    is_lazy = isinstance(value, Iterator | MappingView)
+    return [settled(entry) for entry in value] if is_lazy else value
+
+
+def _read_if_present(scope: Scope, path: Path) -> Any:
+    try:
+        return read(scope, path)
+    except Missing as missing:
+        return StrictUndefined(str(missing))
+
+
+def _call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    allowed = next((names for kind, names in _METHODS.items() if isinstance(owner, kind)), ())
+    if name not in allowed:
+        kind = "null" if settled(owner) is None else type(owner).__name__
+        remedy = suggest(name, allowed, "Use a filter, or do this in a python step.")
+        raise StepFailure(f"An expression can't call .{name}() on {kind}. {remedy}")
+    return _eager(getattr(owner, name)(*args, **kwargs))
+
+
+def _coalesce(*values: Any) -> Any:
+    return next((value for value in values if settled(value) is not None), None)
+
+
+class Sandbox(SandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def __init__(self) -> None:
+        super().__init__(
+            variable_start_string="${",
+            variable_end_string="}",
+            # Comments can't be turned off, so they get delimiters that no workflow may contain.
+            comment_start_string="\x00",
+            comment_end_string="\x01",
+            keep_trailing_newline=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            optimized=False,
+            undefined=StrictUndefined,
+        )
+        self.globals = {
+            "coalesce": _coalesce,
+            "range": self.globals["range"],
+            "len": len,
+            "null": None,
+        }
+        self.tests |= {name.title(): self.tests[name] for name in ("none", "true", "false")}
+        self.tests["null"] = self.tests["none"]
+        for name in ("attr", "random", "pprint"):
+            del self.filters[name]
+        self.filters |= {"tojson": to_json, "string": lambda value: to_text(settled(value))}
+        self.public_filters = tuple(self.filters)
+        # For the compiler's rewrites. No expression can spell these names.
+        self.filters |= {
+            "$read": read,
+            "$read_if_present": _read_if_present,
+            "$call": _call_method,
+            "$listed": _listed,
+            "$eager": _eager,
+        }
+
+    def getattr(self, obj: Any, attribute: Any) -> Any:
+        try:
+            return member(settled(obj), attribute)
+        except LookupError:
+            return self.undefined(obj=obj, name=attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return self.getattr(obj, argument)
+
+    def is_safe_callable(self, obj: Any) -> bool:
+        return any(obj is function for function in self.globals.values())
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if _is_too_large(operator, left, right) or (
+            operator == "*" and _is_too_large(operator, right, left)
+        ):
+            raise StepFailure(f"The result of `{operator}` is too large for an expression.")
+        return super().call_binop(context, operator, left, right)
+
+
+def _is_too_large(operator: str, left: Any, right: Any) -> bool:
+    if not isinstance(right, int):
+        return False
+    if isinstance(left, int):
+        return left.bit_length() * (right if operator == "**" else 1) > limits.NUMBER_BITS
+    return isinstance(left, str | list | tuple) and len(left) * right > limits.REPEATED_LENGTH

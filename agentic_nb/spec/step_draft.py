@@ -1,0 +1,122 @@
+"""One step, read by itself. It becomes a `Step` once the other steps are known."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from agentic_nb.errors import Invalid, suggest
+from agentic_nb.spec.actions import ActionReader, kind_of, known_outputs
+from agentic_nb.spec.definition import Retry, Step
+from agentic_nb.spec.document import Place
+from agentic_nb.spec.outputs import Output, parse_output
+from agentic_nb.spec.references import Compiler, Names, Outline
+from agentic_nb.spec.schema import RetryKeys, StepKeys, read_keys
+from agentic_nb.spec.syntax import EXPRESSION
+
+_NO_RETRY = Retry()
+
+
+class StepDraft:
+    def __init__(self, data: Mapping[Any, Any], place: Place, actions: ActionReader) -> None:
+        self.place = place
+        self._keys = keys = read_keys(StepKeys, data, place)
+        self._compiler = compiler = Compiler(place)
+        self.name = keys.name
+        self._check_keys(data)
+        kind = kind_of(data, compiler)
+        self.action = actions.read(kind, keys, compiler)
+        self.outputs = self._read_outputs()
+        self.outline = Outline(
+            self.name,
+            known_outputs(self.action, keys),
+            is_gate=kind == "approval",
+            has_items="for_each" in data,
+            loops="loop_until" in data,
+        )
+        self.needs: dict[str, Place] = {}
+        self._retry = self._read_retry()
+        self._inputs = compiler.value(keys.inputs, "inputs")
+        self._loop_max = compiler.value(keys.loop_max, "loop_max")
+        self._for_each = (
+            None if keys.for_each is None else compiler.value(keys.for_each, "for_each")
+        )
+        self._when, self._loop_until = (
+            None if condition is None else compiler.condition(condition, key)
+            for key, condition in (("when", keys.when), ("loop_until", keys.loop_until))
+        )
+
+    def _check_keys(self, data: Mapping[Any, Any]) -> None:
+        place, for_each = self.place, self._keys.for_each
+        if data.get("name") in (None, ""):
+            place.error("has no name.", "Add `name: …`.")
+        for key, needed in (("concurrency", "for_each"), ("loop_max", "loop_until")):
+            if key in data and needed not in data:
+                remedy = f"Add `{needed}`, or remove it."
+                place.at(key).error(f"has `{key}` without `{needed}`.", remedy, at_key=True)
+        for key in ("when", "for_each", "loop_until"):
+            if key in data and data[key] is None:
+                place.at(key).error(f"has an empty `{key}`.", "Fill it in, or remove it.", True)
+        if isinstance(for_each, str) and not EXPRESSION.fullmatch(for_each.strip()):
+            remedy = "Give a list, or one expression such as ${inputs.rows}."
+            place.at("for_each").error("has text as its for_each.", remedy)
+
+    def _read_outputs(self) -> dict[str, Output]:
+        outputs = {}
+        for name, declared in self._keys.outputs.items():
+            try:
+                outputs[name] = parse_output(declared)
+            except Invalid as fault:
+                self.place.at("outputs", name).fault(fault)
+        return outputs
+
+    def _read_retry(self) -> Retry:
+        retry = self._keys.retry
+        if retry is None:
+            return _NO_RETRY
+        data = retry if isinstance(retry, dict) else {"attempts": retry}
+        keys = read_keys(RetryKeys, data, self.place.at("retry"))
+        return Retry(keys.attempts, keys.delay, keys.backoff)
+
+    def link(self, names: Names) -> None:
+        """Finds the steps that this one needs."""
+        # What is inside a step is named parent/step or parent[item].
+        for mark in re.finditer(r"[/\[]", self.name):
+            if (outer := self.name[: mark.start()]) in names.steps:
+                message = f'has a name that reads as a part of step "{outer}".'
+                self.place.at("name").error(message, f"Use _ in place of {mark[0]}.")
+        for position, name in enumerate(self._keys.depends_on):
+            place = self.place.at("depends_on", position)
+            if name in names.steps:
+                self.needs.setdefault(name, place)
+            else:
+                remedy = "Write a list: [a, b]." if "," in name else suggest(name, names.steps)
+                place.error(f'depends on "{name}", but there is no such step.', remedy)
+        for reference in self._compiler.references:
+            if needed := names.step_read_by(reference, self.outline):
+                self.needs.setdefault(needed, reference.place)
+
+    def finish(self, position: int) -> Step:
+        assert self.action is not None
+        keys = self._keys
+        in_when = (ref.path for ref in self._compiler.references if ref.key == "when")
+        return Step(
+            name=self.name,
+            position=position,
+            action=self.action,
+            description=keys.description,
+            needs=tuple(self.needs),
+            decisions_read=frozenset(
+                path[1] for path in in_when if path[0] == "steps" and path[2] == "decision"
+            ),
+            when=self._when,
+            inputs=self._inputs,
+            input_names=tuple(keys.inputs),
+            outputs=self.outputs,
+            retry=self._retry,
+            timeout=keys.timeout,
+            continues_on_error=keys.on_error == "continue",
+            for_each=self._for_each,
+            concurrency=keys.concurrency,
+            loop_until=self._loop_until,
+            loop_max=self._loop_max,
+        )

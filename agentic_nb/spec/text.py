@@ -1,0 +1,66 @@
+"""Any value as JSON data or as text."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Mapping, Set
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel
+
+from agentic_nb.spec import frames
+
+_PREVIEW_DEPTH = 4
+_WITHOUT_FIELDS = frozenset({type(None), bool, int, float, str, list})
+
+
+def fields_of(value: Any) -> Mapping[Any, Any] | None:
+    """A mapping itself, or the fields of a pydantic model, a dataclass or a named tuple."""
+    if type(value) in _WITHOUT_FIELDS:
+        return None
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    return None
+
+
+def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ()) -> Any:
+    """JSON data for any value: all of it, or a preview with `limit` entries of each container."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if id(value) in _within or (limit is not None and len(_within) >= _PREVIEW_DEPTH):
+        return "…"
+    within = (*_within, id(value))
+    if (fields := fields_of(value)) is not None:
+        data = {to_text(k): to_data(v, limit, within) for k, v in islice(fields.items(), limit)}
+        return data | {"…": "…"} if len(data) < len(fields) else data
+    is_tabular = frames.is_frame(value) or (frames.is_vector(value) and value.shape)
+    if is_tabular or isinstance(value, list | tuple | range | Set):
+        entries = frames.as_list(value, limit) if is_tabular else islice(value, limit)
+        shown = [to_data(entry, limit, within) for entry in entries]
+        return [*shown, f"… {len(value) - len(shown):,} more"] if len(shown) < len(value) else shown
+    if type(value).__module__ == "numpy":
+        return to_data(value.item(), limit, within)
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(to_data(value), ensure_ascii=False, indent=indent)
+
+
+def to_text(value: Any, indent: int | None = None) -> str:
+    """How a value reads inside a prompt: text as it is, and anything else as JSON, in full."""
+    data = to_data(value)
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=indent)
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,90 @@
+"""The words that describe a run and its steps, the same in every view."""
+
+from collections import Counter
+
+from agentic_nb.events.state import RunState, StepState
+from agentic_nb.events.status import (
+    CANCELLED,
+    FAILED,
+    PENDING,
+    REJECTED,
+    RUNNING,
+    SKIPPED,
+    SUCCEEDED,
+    WAITING,
+    Status,
+)
+from agentic_nb.events.values import Decision
+from agentic_nb.spec.definition import ModelAction, PythonAction, Step, WorkflowAction
+
+SYMBOLS = {
+    PENDING: "○",
+    RUNNING: "▸",
+    WAITING: "?",
+    SUCCEEDED: "✓",
+    FAILED: "✕",
+    REJECTED: "⊘",
+    SKIPPED: "»",
+    CANCELLED: "■",
+}
+PLACEHOLDER_NOTICE = "Placeholder replies: no model wrote them."
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60}m"
+
+
+def kind_caption(step: Step, state: StepState) -> str:
+    match step.action:
+        case PythonAction(target=target):
+            return f"python · {target}"
+        case WorkflowAction(child=child):
+            return f"workflow · {child.name}"
+        case ModelAction(model=model, role=role):
+            named = state.model or (model if isinstance(model, str) else role)
+            return f"model · {named.partition(':')[2] or named}" if named else "model"
+    return step.action.kind
+
+
+def step_note(step: StepState) -> str:
+    """The status, and what else there is to say about it."""
+    if isinstance(step.decision, Decision):
+        return str(step.decision)
+    if step.reason:
+        return f"skipped: {step.reason}"
+    notes = []
+    if step.items:
+        failed = step.items.counts[FAILED] + step.items.counts[REJECTED]
+        notes.append(f"{step.items.counts[SUCCEEDED]:,} of {len(step.items.outcomes):,} done")
+        notes += [f"{failed:,} failed"] if failed else []
+    if step.round:
+        notes.append(f"round {step.round}{', the limit' if step.exhausted else ''}")
+    if step.attempt > 1:
+        notes.append(f"attempt {step.attempt}")
+    if step.usage.tokens:
+        notes.append(f"{step.usage.tokens:,} tokens")
+    goes_without_saying = notes and step.status in (RUNNING, SUCCEEDED)
+    return " · ".join(notes if goes_without_saying else [step.status, *notes])
+
+
+def progress(step: StepState) -> float | None:
+    if step.items is None or not step.items.outcomes:
+        return None
+    counts = step.items.counts
+    return (counts.total() - counts[SKIPPED] - counts[CANCELLED]) / len(step.items.outcomes)
+
+
+def run_summary(state: RunState) -> str:
+    counts = Counter(step.status for step in state.steps.values())
+    parts = [", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])]
+    parts.append(duration(state.seconds))
+    if calls := state.usage.calls:
+        parts.append(f"{calls:,} model call{'s' * (calls > 1)}, {state.usage.tokens:,} tokens")
+    return " · ".join(filter(None, parts))

@@ -1,0 +1,70 @@
+"""The output that a notebook saves. It needs no script, widget, kernel or network.
+
+The picture is an <img>, the one form of SVG that survives in an untrusted notebook.
+"""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from html import escape
+from itertools import islice
+
+from agentic_nb.spec.definition import Definition
+from agentic_nb.spec.text import shorten
+from agentic_nb.views import captions
+from agentic_nb.views.subject import Subject
+from agentic_nb.views.svg import picture
+
+_LISTED = 20
+_VALUE_LENGTH = 1500
+_CELL = "text-align:left;vertical-align:top;padding:3px 12px 3px 0"
+
+
+def workflow_html(definition: Definition) -> str:
+    heading = f"<b>{escape(definition.name)}</b> · {len(definition.steps):,} steps"
+    return _section(heading, _image(Subject.before_running(definition)))
+
+
+def run_html(subject: Subject) -> str:
+    state = subject.state
+    heading = (
+        f"<b>{escape(subject.definition.name)}</b> · "
+        f"<b>{captions.SYMBOLS[state.status]} {state.status}</b> · {captions.run_summary(state)}"
+    )
+    notice = f"<p><mark>{captions.PLACEHOLDER_NOTICE}</mark></p>" if state.placeholder else ""
+    errors = ((name, step.error) for name, step in state.steps.items() if step.error)
+    decisions = ((gate.path, f"{gate.question}\n{decision}") for gate, decision in state.decisions)
+    return _section(
+        heading,
+        notice + _image(subject),
+        _table(subject, "Problems", errors),
+        _table(subject, "Decisions", decisions),
+        _table(subject, "Outputs", state.outputs.items()),
+    )
+
+
+def _section(heading: str, *parts: str) -> str:
+    # The classes keep MathJax from reading text between dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{"".join(parts)}</div>'
+
+
+def _image(subject: Subject) -> str:
+    source = b64encode(picture(subject).encode()).decode()
+    steps = islice(subject.state.steps.items(), _LISTED)
+    described = shorten(", ".join(f"{name}: {step.status}" for name, step in steps), 1000)
+    return (
+        f'<p><img src="data:image/svg+xml;base64,{source}" alt="{escape(described)}" '
+        'style="max-width:100%"></p>'
+    )
+
+
+def _table(subject: Subject, title: str, entries: Iterable[tuple[str, object]]) -> str:
+    listed = list(entries)
+    rows = [
+        f'<tr style="background:none"><th style="{_CELL}">{escape(name)}</th><td style="{_CELL}">'
+        '<pre style="margin:0;white-space:pre-wrap">'
+        f"{escape(subject.preview(value, _VALUE_LENGTH))}</pre></td></tr>"
+        for name, value in listed[:_LISTED]
+    ]
+    more = f"<p>… and {len(listed) - _LISTED:,} more.</p>" if len(listed) > _LISTED else ""
+    table = f'<table style="margin-left:0">{"".join(rows)}</table>'
+    return f"<details open><summary>{title}</summary>{table}{more}</details>" if rows else ""

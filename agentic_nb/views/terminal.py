@@ -1,0 +1,32 @@
+"""A run as plain lines, for terminals and logs."""
+
+import re
+
+from agentic_nb.events.values import Gate
+from agentic_nb.views import captions
+from agentic_nb.views.subject import Subject
+
+# A model's reply could otherwise move the cursor, and hide part of what is being approved.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: f"\\x{ord(match.group()):02x}", text)
+
+
+def step_line(subject: Subject, path: str) -> str:
+    step = subject.state.by_path[path]
+    parts = (path, captions.step_note(step), captions.duration(step.seconds))
+    line = f"{captions.SYMBOLS[step.status]} {'  '.join(filter(None, parts))}"
+    return printable(subject.text(line))
+
+
+def run_line(subject: Subject) -> str:
+    state = subject.state
+    line = f"{subject.definition.name}: {state.status} · {captions.run_summary(state)}"
+    return printable(f"{line}\n{captions.PLACEHOLDER_NOTICE}" if state.placeholder else line)
+
+
+def gate_text(subject: Subject, gate: Gate) -> str:
+    fields = (f"--- {name}\n{subject.text(value)}" for name, value in gate.content.items())
+    return printable("\n".join([f"{gate.path}: {subject.text(gate.question)}", *fields]))

@@ -1,0 +1,150 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import agentic_nb
+from tests.support.kernels import write_notebook
+from tests.support.workflows import write
+
+COMMAND = [str(Path(sys.executable).with_name("agentic-nb"))]
+HELPERS = """
+import time
+def add(n):
+    print("noise")
+    return n + 1
+def hang():
+    print("started", flush=True)
+    time.sleep(600)
+"""
+ADD = """
+description: Adds one.
+inputs: {n: integer}
+steps:
+  - {name: a, python: "helpers:add", inputs: {n: ${inputs.n}}}
+  - {name: small, assert: "${steps.a.result} < 10"}
+  - {name: gate, approval: "Odd?\\e[2J", when: "${inputs.n} == 7"}
+outputs: {sum: ${steps.a.result}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(isolated):
+    write("helpers.py", HELPERS)
+    write("workflows/add.yaml", ADD)
+
+
+def cli(line):
+    command = [*COMMAND, *line.split()]
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def test_run_prints_outputs_and_nothing_else_on_stdout():
+    done = cli("run add --input n=1")
+    assert (done.returncode, done.stdout) == (0, "sum: 2\n")
+    assert "✓ a" in done.stderr
+
+
+def test_json():
+    write("inputs.json", '\ufeff{"n": 2}')
+    result = json.loads(cli("run workflows/add.yaml --input inputs.json --json").stdout)
+    assert (result["status"], result["outputs"]) == ("succeeded", {"sum": 3})
+    assert (result["steps"]["gate"]["status"], result["usage"]["calls"]) == ("skipped", 0)
+    assert result["id"]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [
+        ("run add --input n=9", 1, 'Step "small" failed'),
+        ("run add --input n=x", 2, "must be an integer"),
+        ("run add --input n", 2, "K=V"),
+        ("run ad", 2, 'Did you mean "add"?'),
+        ("run add --input n=1 --only b", 2, 'no step "b"'),
+        ("run add --input n=7", 3, "--approve gate"),
+        ("run add --input n=7 --approve gate", 0, "approved by --approve"),
+        ("run missing.ipynb", 2, "No such file"),
+        ("validate add summarize", 0, ""),
+        ("validate add helpers.yaml", 2, "helpers.yaml"),
+        ("launch", 2, "invalid choice"),
+    ],
+)
+def test_exit_codes(line, code, words):
+    done = cli(line)
+    assert done.returncode == code
+    assert words in done.stderr
+    assert "Traceback" not in done.stderr
+    assert "\x1b" not in done.stderr
+
+
+def test_list_and_version():
+    write("workflows/broken.yaml", "steps: [")
+    listed = json.loads(cli("list --json").stdout)
+    assert [entry["name"] for entry in listed] == ["add", "broken", "refine", "summarize"]
+    assert listed[0]["description"] == "Adds one."
+    assert cli("version").stdout.strip() == agentic_nb.__version__
+
+
+def test_ctrl_c_ends_the_process_although_a_thread_is_stuck():
+    write("hang.yaml", "steps: [{name: a, python: 'helpers:hang'}]")
+    with subprocess.Popen(
+        [*COMMAND, "run", "hang.yaml"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stderr.readline() == "started\n"
+        process.send_signal(signal.SIGINT)
+        assert "cancelled" in process.stderr.read()
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize(("typed", "code"), [(b"y\n", 0), (b"what\nn\n", 1), (b"\x04", 1)])
+def test_a_gate_asks_in_a_terminal(typed, code):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed)
+    command = [*COMMAND, "run", "add", "--input", "n=7"]
+    done = subprocess.run(command, stdin=terminal, stderr=terminal, stdout=subprocess.DEVNULL)
+    shown = os.read(keyboard, 10_000)
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == code
+    assert b"gate: Odd?" in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        ("--input n=1 --input code=007", 0),
+        ("--input n=9", 1),
+        ("--input n=1.5", 2),
+        ("--input n=7", 3),
+    ],
+)
+def test_a_notebook_runs_through_papermill(flags, code):
+    cells = ["%workflow run add", "assert (n, code) == (1, '007')"]
+    write_notebook("in.ipynb", *cells, parameters="n = 0\ncode = ''")
+    assert cli(f"run in.ipynb -o {{out}}.ipynb {flags}").returncode == code
+    assert Path("{out}.ipynb").exists()
+
+
+def test_a_misspelt_parameter_is_an_error():
+    write_notebook("in.ipynb", parameters="count = 0")
+    done = cli("run in.ipynb --input cuont=1")
+    assert done.returncode == 2
+    assert 'Did you mean "count"?' in done.stderr
+
+
+def test_the_demo_says_when_it_uses_placeholders():
+    done = cli("demo")
+    assert done.returncode == 0
+    assert "placeholders" in done.stderr
+    assert "Placeholder replies" in Path(done.stdout.split()[-1]).read_text()
+
+
+def test_the_demo_uses_a_configured_model(model):
+    model.respond = lambda request: {"risk": "low", "advice": "Leave it."}
+    assert "Using openai:test" in cli("demo").stderr
+    assert "Leave it." in Path("quickstart-report.md").read_text()

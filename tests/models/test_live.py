@@ -1,0 +1,38 @@
+"""Opt in with `pytest tests/models/test_live.py --live http://127.0.0.1:8080`."""
+
+import pytest
+
+from tests.support.model_server import settings_for
+from tests.support.workflows import run
+
+
+@pytest.fixture(autouse=True)
+def live_server(request, protocol, monkeypatch, isolated):
+    address = request.config.getoption("--live")
+    if not address:
+        pytest.skip("needs --live URL")
+    model = request.config.getoption("--live-model")
+    for name, value in settings_for(protocol, address.removesuffix("/v1"), model).items():
+        monkeypatch.setenv(name, value)
+
+
+def test_text_and_declared_outputs():
+    finished = run("""
+        _small: &small {retry: 8, params: {max_tokens: 150}}
+        steps:
+          - {name: text, <<: *small, prompt: "What is the capital of France? Answer in one word."}
+          - name: typed
+            <<: *small
+            for_each: [My card has not arrived., The transfer was declined.]
+            prompt: "Classify this banking query: ${item}"
+            outputs: {label: [card, transfer]}
+    """).check()
+    assert finished.steps["text"].result.strip()
+    assert set(finished.steps["typed"].outputs["label"]) <= {"card", "transfer"}
+    assert finished.usage.input_tokens > 0
+    assert not finished.placeholder
+
+
+def test_truncation_is_noticed():
+    text = "steps: [{name: a, prompt: Tell a very long story., params: {max_tokens: 16}, retry: 0}]"
+    assert "cut off" in run(text).error

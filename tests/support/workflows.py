@@ -1,0 +1,61 @@
+"""Shorthand for loading and running workflows through the public API."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+import agentic_nb
+
+ROOT = Path(__file__).parents[2]
+QUICKSTART = ROOT / "notebooks" / "quickstart.ipynb"
+
+
+async def echo(value=None, **others):
+    return value
+
+
+async def fail(**inputs):
+    raise ValueError("broken on purpose")
+
+
+async def forever():
+    await asyncio.Event().wait()
+
+
+def load(text, **functions):
+    return agentic_nb.loads(text, {"echo": echo, "fail": fail, "forever": forever} | functions)
+
+
+def run(text, inputs=None, /, **functions):
+    return load(text, **functions).run(inputs, check=False)
+
+
+def statuses(finished):
+    return {name: step.status for name, step in finished.steps.items()}
+
+
+def problems(text, **functions):
+    with pytest.raises(agentic_nb.WorkflowError) as caught:
+        load(text, **functions)
+    return caught.value.problems
+
+
+def start(text, inputs=None, /, **functions):
+    """A run under way on the current loop, whose gates wait for `run.approve`."""
+    started = load(text, **functions).prepare(inputs)
+    started.approvals.attended = True
+    started.task = asyncio.create_task(started.execute())
+    return started
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.001)
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, encoding="utf-8")
+    return Path(path)
