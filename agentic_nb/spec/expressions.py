@@ -86,6 +86,8 @@ def _interpolation(text: str) -> Compiled:
         (literal, None if source is None else _expression(source))
         for literal, source in syntax.split(text)
     ]
+    if not any(part for _, part in parts):
+        return Compiled(constant("".join(literal for literal, _ in parts)))
 
     def render(scope: Scope) -> str:
         return "".join(
