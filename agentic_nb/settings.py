@@ -126,8 +126,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise _unreadable(path, error) from None
+    known = [field for field in Settings.model_fields if field != "approve"]
     if problems := [
-        Problem(f'there is no setting "{name}".', suggest(name, Settings.model_fields), str(path))
+        Problem(f'there is no setting "{name}".', suggest(name, known), str(path))
         for name in values
         if name not in Settings.model_fields
     ]:

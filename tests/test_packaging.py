@@ -16,5 +16,7 @@ def test_the_wheel_holds_all_that_the_demo_and_the_canvas_need(tmp_path):
     assert Path("site/agentic_nb/notebook/static/canvas.js").is_file()
     assert Path("site/agentic_nb/shipped/workflows/summarize.yaml").is_file()
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    subprocess.run([sys.executable, "-m", "agentic_nb", "demo"], env=environment, check=True)
-    assert str(tmp_path / "site") in Path("quickstart.out.ipynb").read_text()
+    demo = "import agentic_nb.cli as cli; print(cli.__file__); raise SystemExit(cli.main(['demo']))"
+    printed = subprocess.check_output([sys.executable, "-c", demo], env=environment, text=True)
+    assert printed.startswith(str(tmp_path / "site"))
+    assert Path("quickstart-report.md").is_file()

@@ -7,7 +7,6 @@ from agentic_nb.spec.outputs import Output
 from agentic_nb.spec.text import to_json, to_text
 
 _SKETCHES = {
-    "string": '"..."',
     "boolean": "true | false",
     "array": "[...]",
     "object": "{...}",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentic_nb.commands.arguments import parse_inputs
+from agentic_nb.commands.secret_parameters import withhold_secrets
 from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.events.status import CANCELLED, FAILED, SUCCEEDED, WAITING, Status
 from agentic_nb.runtime.library import SHIPPED
@@ -66,6 +67,7 @@ def _demo_job(output: Path | None) -> NotebookJob:
 def run_notebook(job: NotebookJob) -> NotebookRun:
     import papermill
     from jupyter_client.kernelspec import NoSuchKernel
+    from traitlets.config import Config
 
     output = job.output or Path(f"{job.source.stem}.out.ipynb")
     notebook = _read(job.source)
@@ -75,15 +77,19 @@ def run_notebook(job: NotebookJob) -> NotebookRun:
             Problem(f"Can't write {output}.", "Name a file in a folder that exists.")
         )
     kernel = notebook.metadata.get("kernelspec", {}).get("name", "python3")
+    secrets = withhold_secrets(notebook, parameters)
+    approved = ",".join([*job.approve, os.environ.get("AGENTIC_APPROVE", "")])
     try:
-        with _approving(job.approve):
+        with _kernel_environment({"AGENTIC_APPROVE": approved, **secrets}):
             executed = papermill.execute_notebook(
+                notebook,
                 # papermill reads braces in a path as parameters.
-                *(str(path).replace("{", "{{").replace("}", "}}") for path in (job.source, output)),
+                str(output).replace("{", "{{").replace("}", "}}"),
                 parameters,
                 kernel_name=kernel,
                 language="python",
                 progress_bar=False,
+                config=Config(KernelManager={"transport_encryption": "auto"}),
             )
     except papermill.PapermillExecutionError as error:
         status = WAITING if error.ename == "RunWaiting" else FAILED
@@ -146,11 +152,13 @@ def _defaults(notebook: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _approving(gates: Sequence[str]) -> Iterator[None]:
+def _kernel_environment(variables: Mapping[str, str]) -> Iterator[None]:
     """A kernel inherits our environment, and papermill offers no other way to set it."""
-    before = os.environ.get("AGENTIC_APPROVE", "")
-    os.environ["AGENTIC_APPROVE"] = ",".join([*gates, before])
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
     try:
         yield
     finally:
-        os.environ["AGENTIC_APPROVE"] = before
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)

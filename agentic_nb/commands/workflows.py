@@ -65,13 +65,18 @@ def _origin(found: object) -> str:
     return "shipped" if found.is_absolute() else str(found)
 
 
-def _description(name: str) -> str:
-    """Read without loading, since a workflow may need functions that only its notebook has."""
+def skim(target: str = "", text: str | None = None) -> Mapping[str, Any]:
+    """A workflow's keys, unchecked: loading it may take functions that only its notebook has."""
     try:
-        content = library.find(name, {}).content
-        data = read_yaml(content, name, Report()).data if isinstance(content, str) else content
+        content = library.find(target, {}).content if text is None else text
+        data = read_yaml(content, target, Report()).data if isinstance(content, str) else content
     except (WorkflowError, Invalid):
-        data = None
-    if not isinstance(data, Mapping):
+        return {}
+    return data if isinstance(data, Mapping) else {}
+
+
+def _description(name: str) -> str:
+    data = skim(name)
+    if not data:
         return f"(can't be read: run `validate {name}` to see why)"
     return " ".join(str(data.get("description") or "").split())

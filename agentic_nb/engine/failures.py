@@ -22,6 +22,8 @@ def failure(call: Call, error: BaseException) -> Outcome:
         return Outcome(FAILED, error=redact(f"The step {error}"))
     if isinstance(error, StepFailure | WorkflowError):
         return Outcome(FAILED, error=redact(str(error)))
+    if isinstance(error.__cause__, StopIteration):  # Python swaps it as it leaves a coroutine.
+        error = error.__cause__
     frames = error.__traceback__
     while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):
         frames = frames.tb_next

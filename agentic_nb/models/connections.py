@@ -25,6 +25,8 @@ class Connections:
             raw = await client.post(model.adapter.path, body=body, cast_to=bytes)
         except sdk.APIStatusError as error:
             remedy = f" {key_remedy(model.endpoint)}" if error.status_code in (401, 403) else ""
+            if error.status_code == 429:
+                remedy = " Give the step a `retry` with a delay, or a lower `concurrency`."
             raise StepFailure(
                 f"{model.name} answered {error.status_code}: {_detail(error)}{remedy}"
             ) from None

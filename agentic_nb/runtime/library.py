@@ -36,6 +36,10 @@ def find(target: str | Path, namespace: Mapping[str, Any], beside: Path | None =
     """`target` is a name or a path. `beside` is the folder of the workflow that asks for it."""
     path = Path(target).expanduser()
     known = available(beside)
+    if path.suffix.lower() == ".ipynb":
+        raise Invalid(
+            f"can't read the notebook {path} as a workflow.", "Give a name or a YAML file."
+        )
     if isinstance(target, str) and target in known:
         found = known[target]
     elif isinstance(target, Path) or path.suffix.lower() in _SUFFIXES or len(path.parts) > 1:

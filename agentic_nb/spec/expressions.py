@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agentic_nb.errors import Invalid, StepFailure
-from agentic_nb.spec import frames, syntax
-from agentic_nb.spec.scope import Path, Scope, read
+from agentic_nb.spec import syntax
+from agentic_nb.spec.scope import Path, Scope, read, single_truth
 from agentic_nb.spec.text import to_text
 
 Evaluator = Callable[[Scope], Any]
@@ -58,8 +58,7 @@ def compile_condition(text: str) -> Compiled:
                 f'The condition `{text}` came out as text, and even "false" would count as true. '
                 "Compare it with == or `in`, or declare it as a boolean."
             )
-        if frames.is_frame(value) or frames.is_vector(value):
-            raise StepFailure(f"The condition `{text}` came out as a table. Test its `| length`.")
+        value = single_truth(value)
         return None if value is None else bool(value)
 
     return Compiled(decide, reads)

@@ -1,8 +1,8 @@
 """pandas and polars objects as plain rows, and back. Neither library is imported unless in use."""
 
-import math
 import sys
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from agentic_nb.errors import Invalid
@@ -32,17 +32,42 @@ def as_list(value: Any, limit: int | None = None) -> list[Any]:
         value = value.head(limit) if hasattr(value, "head") else value[:limit]
     if is_vector(value):
         cells = value.to_list() if hasattr(value, "to_list") else value.tolist()
-        return [_or_none(cell) for cell in cells]
+        return [or_none(cell) for cell in cells]
     if len(set(value.columns)) < len(value.columns):
         raise Invalid("has a table with two columns of the same name.", "Rename one of them.")
-    columns = {name: as_list(value[name]) for name in value.columns}
+    columns = _labels(value) | {name: as_list(value[name]) for name in value.columns}
     return [{name: cells[row] for name, cells in columns.items()} for row in range(len(value))]
 
 
-def _or_none(cell: Any) -> Any:
-    if isinstance(cell, float):
-        return None if math.isnan(cell) else cell
-    return None if type(cell).__name__ in ("NAType", "NaTType") else cell
+def as_records(value: Any, limit: int | None = None) -> list[Any]:
+    """Like `as_list`, but a Series with labels, such as `value_counts()` gives, keeps them."""
+    if _is_a(value, "Series") and _has_labels(value):
+        value = value.to_frame("value" if value.name in (None, *value.index.names) else value.name)
+    return as_list(value, limit)
+
+
+def _has_labels(value: Any) -> bool:
+    """Whether a pandas index is data, as after `groupby`, and not just row numbers."""
+    index: Any = getattr(value, "index", None)
+    return hasattr(index, "names") and (index.name is not None or index.dtype.kind not in "iu")
+
+
+def _labels(frame: Any) -> dict[Any, list[Any]]:
+    if not _has_labels(frame):
+        return {}
+    names = [f"index_{n}" if name is None else name for n, name in enumerate(frame.index.names)]
+    levels = (frame.index.get_level_values(n) for n in range(len(names)))
+    return {
+        "index" if names == ["index_0"] else name: [or_none(label) for label in level.to_list()]
+        for name, level in zip(names, levels, strict=True)
+    }
+
+
+def or_none(value: Any) -> Any:
+    """None for NaN and for pandas' markers of a missing value."""
+    if isinstance(value, float | Real):
+        return None if value != value else value
+    return None if type(value).__name__ in ("NAType", "NaTType") else value
 
 
 def with_columns(frame: Any, columns: Mapping[str, list[Any]]) -> Any:
@@ -50,22 +75,35 @@ def with_columns(frame: Any, columns: Mapping[str, list[Any]]) -> Any:
     if hasattr(frame, "with_columns"):
         return frame.with_columns(_polars_series(name, cells) for name, cells in columns.items())
     pandas = sys.modules["pandas"]
+    infer_dtype = pandas.api.types.infer_dtype
     extended = frame.copy(deep=False)
     for name, cells in columns.items():
-        # Built as objects first, or a null would turn whole numbers into floats.
         series = pandas.Series(cells, index=frame.index, dtype=object)
-        extended[name] = series.convert_dtypes() if series.hasnans else series.infer_objects()
+        if _share_a_type(cells):
+            # Left to itself, pandas makes floats of whole numbers that stand beside a null.
+            if not series.hasnans or infer_dtype(series) not in ("integer", "boolean"):
+                series = series.infer_objects()
+            elif all(-(2**63) <= cell < 2**63 for cell in series.dropna()):
+                series = series.astype("Int64" if infer_dtype(series) == "integer" else "boolean")
+        extended[name] = series
     return extended
+
+
+def _share_a_type(cells: list[Any]) -> bool:
+    """Whether one typed column can hold them all exactly."""
+    present = [cell for cell in cells if or_none(cell) is not None]
+    kinds = {type(cell) for cell in present}
+    if kinds == {int, float}:
+        return all(abs(cell) <= 2**53 for cell in present if type(cell) is int)
+    return len(kinds) == 1
 
 
 def _polars_series(name: str, cells: list[Any]) -> Any:
     polars = sys.modules["polars"]
-    kinds = {type(cell) for cell in cells} - {type(None)}
-    if kinds == {int, float}:
-        return polars.Series(name, cells, dtype=polars.Float64)
+    is_numeric = any(type(cell) is float for cell in cells)
     try:
-        if len(kinds) <= 1:
-            return polars.Series(name, cells)
+        if _share_a_type(cells) or all(cell is None for cell in cells):
+            return polars.Series(name, cells, dtype=polars.Float64 if is_numeric else None)
     except (TypeError, OverflowError):
         pass  # Nested values of mixed types.
     return polars.Series(name, cells, dtype=polars.Object)

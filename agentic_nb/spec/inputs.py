@@ -25,7 +25,8 @@ _EXAMPLES = {
     "boolean": "true or false",
     "array": 'a list, or JSON such as ["a", "b"]',
     "object": 'a dict, or JSON such as {"a": 1}',
-    "table": "a DataFrame, a list of dicts, or the path of a CSV, JSON Lines or Parquet file",
+    "table": "a DataFrame (collected, if it is lazy), a list of dicts, "
+    "or the path of a CSV, JSON Lines or Parquet file",
     "string": "text in quotes, since a number may have lost digits such as the zeros of 007 "
     "(with papermill, use -r in place of -p)",
 }

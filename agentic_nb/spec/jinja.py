@@ -175,6 +175,17 @@ class _Rewriter(NodeTransformer):
     def visit_Concat(self, node: nodes.Concat) -> Any:
         return self.visit_Output(node)
 
+    def visit_And(self, node: nodes.And | nodes.Or) -> Any:
+        node.left, node.right = _filtered(self.visit(node.left), "$truth"), self.visit(node.right)
+        return node
+
+    def visit_Or(self, node: nodes.Or) -> Any:
+        return self.visit_And(node)
+
+    def visit_Not(self, node: nodes.Not) -> Any:
+        node.node = _filtered(self.visit(node.node), "$truth")
+        return node
+
     def visit_For(self, node: nodes.For) -> Any:
         sequence, node.iter = self.visit(node.iter), nodes.Const(None)
         outer = self._locals

@@ -19,6 +19,7 @@ from agentic_nb.spec.value_types import TYPE_NAMES, TYPES
 from agentic_nb.spec.yaml_reader import read_yaml
 
 _REPORTED_CYCLES = 10
+_INPUT_FORM = "An input is a type, or {type: …, default: …}."
 
 
 def load_definition(source: Source, catalogue: Catalogue) -> Definition:
@@ -97,15 +98,17 @@ def _plain(value: Any, depth: int = 0) -> Any:
 
 
 def _read_input(declared: Any, place: Place) -> Input:
-    if isinstance(declared, str) and declared in TYPE_NAMES:
+    if isinstance(declared, str):
         declared = {"type": declared}
     elif not isinstance(declared, dict | None):
-        place.error("is not declared as one.", "Write a type, or {type: …, default: …}.")
+        place.error("is not declared as one.", _INPUT_FORM)
         return Input()
     declared = declared or {}
     keys = read_keys(InputKeys, declared, place)
     if keys.type not in TYPE_NAMES:
-        place.at("type").error(f'has the unknown type "{keys.type}".', suggest(keys.type, TYPES))
+        place.at("type").error(
+            f'has the unknown type "{keys.type}".', suggest(keys.type, TYPES, _INPUT_FORM)
+        )
         return Input()
     required = keys.default is None and ("default" not in declared or keys.required is True)
     spec = Input(

@@ -10,7 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from agentic_nb.errors import StepFailure, suggest
 from agentic_nb.spec import frames, limits
-from agentic_nb.spec.scope import Missing, Path, Scope, member, read
+from agentic_nb.spec.scope import Missing, Path, Scope, member, read, single_truth
 from agentic_nb.spec.text import to_json, to_text
 
 # Jinja's own sandbox lists what is forbidden, which can't cover `df.to_csv` and all its kin.
@@ -59,8 +59,12 @@ def _call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     return _eager(getattr(owner, name)(*args, **kwargs))
 
 
+def _is_null(value: Any) -> bool:
+    return frames.or_none(settled(value)) is None
+
+
 def _coalesce(*values: Any) -> Any:
-    return next((value for value in values if settled(value) is not None), None)
+    return next((value for value in values if not _is_null(value)), None)
 
 
 class Sandbox(SandboxedEnvironment):
@@ -85,11 +89,15 @@ class Sandbox(SandboxedEnvironment):
             "len": len,
             "null": None,
         }
-        self.tests |= {name.title(): self.tests[name] for name in ("none", "true", "false")}
-        self.tests["null"] = self.tests["none"]
+        self.tests |= {name.title(): self.tests[name] for name in ("true", "false")}
+        self.tests |= dict.fromkeys(("none", "None", "null"), _is_null)
         for name in ("attr", "random", "pprint"):
             del self.filters[name]
         self.filters |= {"tojson": to_json, "string": lambda value: to_text(settled(value))}
+        self.filters |= {
+            "all": lambda values: all(map(single_truth, values)),
+            "any": lambda values: any(map(single_truth, values)),
+        }
         self.public_filters = tuple(self.filters)
         # For the compiler's rewrites. No expression can spell these names.
         self.filters |= {
@@ -98,6 +106,7 @@ class Sandbox(SandboxedEnvironment):
             "$call": _call_method,
             "$listed": _listed,
             "$eager": _eager,
+            "$truth": single_truth,
         }
 
     def getattr(self, obj: Any, attribute: Any) -> Any:

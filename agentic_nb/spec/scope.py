@@ -8,6 +8,7 @@ from typing import Any
 from agentic_nb.errors import StepFailure, suggest
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec import frames
+from agentic_nb.spec.value_types import type_of
 
 Path = Sequence[Any]  # A root, then keys: ("steps", "draft", "outputs", "text").
 
@@ -80,6 +81,16 @@ def member(value: Any, key: Any) -> Any:
         if not callable(attribute):
             return attribute
     raise LookupError(key)
+
+
+def single_truth(value: Any) -> Any:
+    """A value that is about to be tested. A list of falses would count as true, so it fails."""
+    if frames.is_frame(value):
+        raise StepFailure("A table is neither true nor false. Test a column, or its `| length`.")
+    are_many = isinstance(value, list) and any(type_of(entry) == "boolean" for entry in value[:100])
+    if are_many or frames.is_vector(value):
+        raise StepFailure("A condition has a value for each item. Add `| all` or `| any` to it.")
+    return frames.or_none(value)
 
 
 def spell(path: Path) -> str:

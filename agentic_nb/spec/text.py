@@ -36,6 +36,8 @@ def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ())
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if frames.or_none(value) is None:
+        return None
     if id(value) in _within or (limit is not None and len(_within) >= _PREVIEW_DEPTH):
         return "…"
     within = (*_within, id(value))
@@ -44,7 +46,7 @@ def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ())
         return data | {"…": "…"} if len(data) < len(fields) else data
     is_tabular = frames.is_frame(value) or (frames.is_vector(value) and value.shape)
     if is_tabular or isinstance(value, list | tuple | range | Set):
-        entries = frames.as_list(value, limit) if is_tabular else islice(value, limit)
+        entries = frames.as_records(value, limit) if is_tabular else islice(value, limit)
         shown = [to_data(entry, limit, within) for entry in entries]
         return [*shown, f"… {len(value) - len(shown):,} more"] if len(shown) < len(value) else shown
     if type(value).__module__ == "numpy":

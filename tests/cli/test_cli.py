@@ -130,6 +130,19 @@ def test_a_notebook_runs_through_papermill(flags, code):
     assert Path("{out}.ipynb").exists()
 
 
+def test_a_secret_parameter_stays_out_of_the_saved_notebook():
+    write("workflows/named.yaml", "inputs: {pin: {secret: true}}\nsteps: [{name: a, assert: true}]")
+    cell = """%%workflow
+        inputs: {token: {type: string, secret: true}}
+        steps: [{name: a, assert: "inputs.token | length == 7"}]
+        outputs: {token: ${inputs.token}}
+    """
+    write_notebook("in.ipynb", cell, "%workflow run named", parameters="token = ''\npin = ''")
+    done = cli("run in.ipynb --input token=hunter2 --input pin=hunter3")
+    assert done.returncode == 0
+    assert "hunter" not in done.stderr + Path("in.out.ipynb").read_text()
+
+
 def test_a_misspelt_parameter_is_an_error():
     write_notebook("in.ipynb", parameters="count = 0")
     done = cli("run in.ipynb --input cuont=1")
@@ -145,6 +158,6 @@ def test_the_demo_says_when_it_uses_placeholders():
 
 
 def test_the_demo_uses_a_configured_model(model):
-    model.respond = lambda request: {"risk": "low", "advice": "Leave it."}
+    model.respond = lambda request: "Leave it."
     assert "Using openai:test" in cli("demo").stderr
     assert "Leave it." in Path("quickstart-report.md").read_text()

@@ -99,3 +99,14 @@ def test_overwriting_a_column_fails_before_any_call():
     finished = each(pd.DataFrame({"n": [1]}), lambda x: calls.append(x), "outputs: {n: int}")
     assert "already has a column named n" in finished.error
     assert not calls
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize(
+    "values",
+    [[2**60 + 1, None], [2**60 + 1, 0.5], [10**40, None], [True, None], [1, "1"], [None, None]],
+)
+def test_results_enter_a_frame_exactly(library, values):
+    result = each(library.DataFrame({"n": [0, 1]}), lambda x: values[x["n"]]).steps["a"].result
+    cells = [None if cell is pd.NA else cell for cell in result["a"].to_list()]
+    assert [(cell, type(cell)) for cell in cells] == [(value, type(value)) for value in values]

@@ -20,13 +20,13 @@ def papermill(notebook, *options):
 
 def test_the_quickstart_with_other_parameters(model, monkeypatch):
     monkeypatch.setenv("AGENTIC_APPROVE", "sign_off")
-    model.respond = lambda request: {"risk": "high", "advice": "Split it."}
+    model.respond = lambda request: "Split it."
     parameters = ["-p", "package", "json", "-p", "worst", "2", "-p", "report_path", "r.md"]
     code, outputs = papermill(QUICKSTART, *parameters)
     report = Path("r.md").read_text()
     assert (code, len(model.received)) == (0, 2)
     assert report.startswith("# Review of `json`")
-    assert report.count("high risk. Split it.") == 2
+    assert report.count("branches. Split it.") == 2
     assert "approved by AGENTIC_APPROVE" in outputs[-1].text
     assert "jupyter.widget" not in Path("out.ipynb").read_text()
 

@@ -64,6 +64,23 @@ def test_a_table_in_text_is_all_its_rows(library):
     assert json.loads(text.removeprefix("rows: ")) == [{"n": n} for n in [*range(500), None]]
 
 
+TEAMS = pd.DataFrame({"team": ["a", "a", "b"], "n": [1, 2, 9]})
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        (TEAMS.groupby("team").sum(), [{"team": "a", "n": 3}, {"team": "b", "n": 9}]),
+        (TEAMS["team"].value_counts(), [{"team": "a", "count": 2}, {"team": "b", "count": 1}]),
+        (TEAMS.describe().head(1), [{"index": "count", "n": 3}]),
+        (TEAMS.set_index(["team", "n"]).tail(1), [{"team": "b", "n": 9}]),
+        (TEAMS[TEAMS["n"] > 2], [{"team": "b", "n": 9}]),
+    ],
+)
+def test_an_index_that_holds_labels_is_kept(table, rows):
+    assert json.loads(render("${inputs.x}", table)) == rows
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -128,6 +145,14 @@ def test_the_sandbox_holds(text, x):
         ("${inputs.x}", [], "skipped"),
         ("${inputs.x}", None, "skipped"),
         ("${inputs.x}", "false", "failed"),
+        ("${inputs.x}", [False, False], "failed"),
+        ("${inputs.x} and true", [None, False], "failed"),
+        ("not ${inputs.x}", [False], "failed"),
+        ("${inputs.x | all}", [True, None], "skipped"),
+        ("${(inputs.x.n > 1) | any}", pd.DataFrame({"n": [1, 2]}), "succeeded"),
+        ("${inputs.x}", float("nan"), "skipped"),
+        ("${inputs.x}", pd.NA, "skipped"),
+        ("${inputs.x} is None and coalesce(inputs.x, 1) == 1", float("nan"), "succeeded"),
         ("${inputs.x}", pl.DataFrame({"a": [1]}), "failed"),
     ],
 )
