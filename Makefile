@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLD_KERNELS := $(addprefix .venv/ipykernels/,6.29.5 7.0.1 7.3.0)
 
 .PHONY: demo lab test lint frontend bench
 
@@ -9,7 +10,7 @@ demo: .venv/.has-package
 lab: .venv/.has-lab
 	$(BIN)/jupyter lab notebooks/quickstart.ipynb
 
-test: .venv/.has-lab .venv/.group-test
+test: .venv/.has-lab .venv/.group-test $(OLD_KERNELS)
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.group-lint labextension/node_modules
@@ -26,7 +27,7 @@ frontend: .venv/.has-package labextension/node_modules
 	| npm --prefix labextension run --silent types
 	npm --prefix labextension run --silent build
 
-bench: .venv/.group-bench
+bench: .venv/.has-lab .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m benchmarks
 
 .venv/.has-package: pyproject.toml
@@ -42,6 +43,9 @@ bench: .venv/.group-bench
 .venv/.group-%: .venv/.has-package
 	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
+
+.venv/ipykernels/%: | .venv/.has-package
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ ipykernel==$* nest-asyncio nest-asyncio2 psutil
 
 labextension/node_modules: labextension/package-lock.json
 	npm --prefix labextension ci

@@ -29,6 +29,11 @@ def is_attended() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
+def tell(text: str) -> None:
+    """A terminal's stdout may be piped to a program, and a notebook paints stderr as an error."""
+    print(text, file=sys.stdout if kernel() else sys.stderr)
+
+
 def user_name() -> str:
     try:
         return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()

@@ -3,9 +3,8 @@ import os
 import pytest
 
 from agentic_nb.runtime import library
+from tests.support.kernels import OUR_VARIABLES
 from tests.support.model_server import ModelServer
-
-OUR_VARIABLES = ("AGENTIC_", "OPENAI_", "ANTHROPIC_")
 
 
 def pytest_addoption(parser):

@@ -2,14 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from agentic_nb.events.kinds import Event, item_path
-from agentic_nb.events.status import FAILED, SKIPPED
+from agentic_nb.engine.slots import Slots
+from agentic_nb.events.kinds import Event, InputsRead, item_path
+from agentic_nb.events.status import SKIPPED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Step
 from agentic_nb.spec.scope import Scope
 from agentic_nb.threads import Job
+
+
+class Watcher(Protocol):
+    """Someone following the run. Only for them do steps report their inputs, prompts and prints."""
+
+    def is_looking_at(self, path: str) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -19,10 +26,11 @@ class Execution:
     emit: Callable[[Event], None]
     redact: Callable[[str], str]
     cancel_run: Callable[[], None]
+    watcher: Watcher | None = None
     stopping: bool = False
 
     def for_child(self) -> "Execution":
-        return Execution(self.emit, self.redact, self.cancel_run)
+        return Execution(self.emit, self.redact, self.cancel_run, self.watcher)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -34,11 +42,18 @@ class Call(Scope):
     execution: Execution
     # The call of the whole step, for an item. The step that runs the workflow, in a child.
     parent: "Call | None"
+    slots: Slots | None = None  # What a step that holds no slot itself lends to its children.
     leftovers: tuple[Job[Any], ...] = ()
 
     @property
     def item_path(self) -> str:
         return item_path(self.path, self.index)
+
+    def read_inputs(self) -> dict[str, Any]:
+        inputs: dict[str, Any] = self.step.inputs(self)
+        if self.execution.watcher:
+            self.execution.emit(InputsRead(self.path, self.index, inputs))
+        return inputs
 
     def for_item(self, index: int, item: Any) -> "Call":
         return Call(
@@ -51,6 +66,7 @@ class Call(Scope):
             path=self.path,
             execution=self.execution,
             parent=self,
+            slots=self.slots,
         )
 
     def leave_running(self, job: Job[Any]) -> None:
@@ -70,6 +86,7 @@ class Runner:
 
     __slots__ = ()
     holds_slot = True
+    applies_own_timeout = False
 
     def run(self, call: Call) -> Awaitable[Outcome]:
         raise NotImplementedError
@@ -77,6 +94,3 @@ class Runner:
     def bypass(self, call: Call, condition: bool | None) -> Outcome | None:
         """The outcome when `when` is false or null, or None to run all the same."""
         return Outcome(SKIPPED, reason=f"its `when` is {'null' if condition is None else 'false'}")
-
-    def timed_out(self, call: Call) -> Outcome:
-        return Outcome(FAILED, error=f"Timed out after {call.step.timeout:g} s.")

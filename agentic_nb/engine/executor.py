@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-from collections import deque
+import sys
 from collections.abc import Mapping
 from time import time
 from typing import Any
@@ -12,6 +12,7 @@ from agentic_nb.engine.failures import failure, with_thread_note
 from agentic_nb.engine.for_each import perform_each
 from agentic_nb.engine.repeats import perform
 from agentic_nb.engine.scheduler import Scheduler
+from agentic_nb.engine.slots import Slots
 from agentic_nb.engine.verdict import verdict
 from agentic_nb.events.kinds import StepEnded, StepStarted
 from agentic_nb.events.status import CANCELLED, FAILED, SKIPPED
@@ -41,9 +42,8 @@ class Executor:
         self._prefix = f"{parent.item_path}/" if parent else ""
         self._scheduler = Scheduler(definition, runners)
         self._outcomes: dict[str, Outcome] = {}
-        self._queue: deque[Call] = deque()
         self._running: dict[str, tuple[Call, asyncio.Task[None]]] = {}
-        self._free_slots = definition.max_concurrency
+        self._slots = Slots(definition.max_concurrency, parent.slots if parent else None)
         self._context = contextvars.copy_context()
         self._loop = asyncio.get_running_loop()
         self._done: asyncio.Future[None] = self._loop.create_future()
@@ -89,13 +89,12 @@ class Executor:
             if outcome := self._outcome_without_running(call):
                 ready += self._settle(step, outcome)
             elif self._runners[step.name].holds_slot:
-                self._queue.append(call)
+                self._slots.queue.append((self._start, call))
             else:
+                call.slots = Slots(sys.maxsize, lender=self._slots)
                 self._start(call)
-        while self._queue and self._free_slots:
-            self._free_slots -= 1
-            self._start(self._queue.popleft())
-        if not self._running and not self._done.done():
+        self._slots.fill()
+        if not (self._running or self._slots.queue or self._done.done()):
             self._done.set_result(None)
 
     def _outcome_without_running(self, call: Call) -> Outcome | None:
@@ -125,7 +124,7 @@ class Executor:
             outcome = await (perform_each if step.for_each else perform)(runner, call)
             if self._running.pop(step.name, None) is None:
                 return  # It ignored its cancellation, and the run has ended without it.
-            self._free_slots += runner.holds_slot
+            self._slots.free += runner.holds_slot
             ready = self._settle(step, outcome)
             if not execution.stopping:
                 self._advance(ready)
@@ -142,6 +141,7 @@ class Executor:
 
     async def _stop(self) -> None:
         self._execution.stopping = True
+        self._slots.queue.clear()
         tasks = [task for _, task in self._running.values()]
         for task in tasks:
             task.cancel()
@@ -149,6 +149,7 @@ class Executor:
             if tasks:
                 await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
         finally:
+            self._slots.close()
             for name, step in self._definition.steps.items():
                 if name in self._running:
                     call, _ = self._running.pop(name)

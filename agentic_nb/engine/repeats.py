@@ -27,7 +27,7 @@ def _round(runner: Runner, call: Call) -> Awaitable[Outcome]:
 
 async def _attempt(runner: Runner, call: Call) -> Outcome:
     try:
-        if call.step.timeout is None:
+        if call.step.timeout is None or runner.applies_own_timeout:
             return await runner.run(call)
         return await _within_timeout(runner, call)
     except GeneratorExit:
@@ -47,7 +47,11 @@ async def _within_timeout(runner: Runner, call: Call) -> Outcome:
     except TimeoutError:
         if not deadline.expired():  # The step's own code raised it.
             raise
-    return with_thread_note(call, runner.timed_out(call)) if deadline.expired() else outcome
+    if not deadline.expired():
+        return outcome
+    return with_thread_note(
+        call, Outcome(FAILED, error=f"Timed out after {call.step.timeout:g} s.")
+    )
 
 
 async def _pause(call: Call, seconds: float = 0) -> None:

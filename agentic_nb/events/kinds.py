@@ -4,10 +4,11 @@
 a position in a `for_each`. `at` is `time.time()`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from agentic_nb.events.values import Decision, Gate, Outcome, Usage
+from agentic_nb.events.values import Decision, Gate, Image, Outcome, Usage
 
 
 @dataclass(slots=True)
@@ -94,6 +95,42 @@ class ModelReplied:
     placeholder: bool
 
 
+# The events below are emitted only while a run has a watcher.
+
+
+@dataclass(slots=True)
+class InputsRead:
+    step: str
+    item: int | None
+    inputs: Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class ModelAsked:
+    step: str
+    item: int | None
+    model: str
+    system: str
+    prompt: str
+
+
+@dataclass(slots=True)
+class ReplyGrew:
+    """The next piece of a streamed reply or, when `whole`, all of a finished one."""
+
+    step: str
+    item: int | None
+    text: str
+    whole: bool = False
+
+
+@dataclass(slots=True)
+class Printed:
+    step: str
+    item: int | None
+    output: str | Image
+
+
 Event = (
     RunStarted
     | RunEnded
@@ -107,6 +144,10 @@ Event = (
     | GateOpened
     | GateClosed
     | ModelReplied
+    | InputsRead
+    | ModelAsked
+    | ReplyGrew
+    | Printed
 )
 
 

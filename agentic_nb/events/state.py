@@ -3,10 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from agentic_nb.events import kinds
 from agentic_nb.events.status import PENDING, RUNNING, WAITING, Status, move
+from agentic_nb.events.trace import Trace, TraceEvent
 from agentic_nb.events.values import Decision, Gate, Outcome, Usage
 
 
@@ -23,6 +24,10 @@ class _Progress:
     @property
     def seconds(self) -> float | None:
         return None if self.started is None else (self.ended or time.time()) - self.started
+
+    @property
+    def is_active(self) -> bool:
+        return self.started is not None and self.ended is None
 
     @property
     def outputs(self) -> Mapping[str, Any]:
@@ -50,6 +55,8 @@ class StepState(_Progress):
     round = 0
     model: str | None = None
     items: Items | None = None
+    traces: dict[int | None, Trace] | None = None  # By item.
+    last_error: str | None = None  # Of an attempt that was retried.
     open_gates = 0
     # The step that runs this one's workflow as a child, and for which of its items.
     parent: "StepState | None" = None
@@ -133,6 +140,7 @@ class RunState(_Progress):
     def _retry_started(self, event: kinds.RetryStarted) -> None:
         step = self.by_path[event.step]
         step.attempt = max(step.attempt, event.attempt)
+        step.last_error = event.after_error
 
     def _round_started(self, event: kinds.RoundStarted) -> None:
         step = self.by_path[event.step]
@@ -175,6 +183,15 @@ class RunState(_Progress):
             if step.items is not None and item is not None:
                 step.items.usage[item] += event.usage
 
+    def _traced(self, event: TraceEvent) -> None:
+        step = self.by_path[event.step]
+        if isinstance(event, kinds.ModelAsked):
+            step.model = event.model
+        step.traces = step.traces or {}
+        if event.item not in step.traces:
+            step.traces[event.item] = Trace()
+        step.traces[event.item].apply(event)
+
 
 def _set_waiting(subject: _Progress, name: str, waiting: bool) -> None:
     status = WAITING if waiting else RUNNING
@@ -195,4 +212,5 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     kinds.GateOpened: RunState._gate_opened,
     kinds.GateClosed: RunState._gate_closed,
     kinds.ModelReplied: RunState._model_replied,
+    **dict.fromkeys(get_args(TraceEvent), RunState._traced),
 }

@@ -1,7 +1,8 @@
 """The values that events carry."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from agentic_nb.events.status import Status
@@ -30,9 +31,13 @@ class Decision:
     approved: bool
     by: str
     comment: str = ""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    edited: tuple[str, ...] = ()
+    content_hash: str = ""  # SHA-256 of the content as decided on, with any edits, as JSON.
 
     def __str__(self) -> str:
         verdict = f"{'approved' if self.approved else 'rejected'} by {self.by}"
+        verdict += f", with edits to {', '.join(self.edited)}" if self.edited else ""
         return f"{verdict}: {self.comment}" if self.comment else verdict
 
 
@@ -45,6 +50,12 @@ class Gate:
     question: str
     content: Mapping[str, Any]
     editable: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    mime_type: str
+    base64: str
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentic_nb.events.values import Decision, Gate
@@ -58,7 +58,8 @@ class Approvals:
         """Safe from any thread. False if the gate is no longer open. Bad edits raise `Invalid`."""
         if (gate := self._open.get(gate_id)) is None:
             return False
-        answer = Answer(decision, gate.apply_edits(edits if decision.approved else {}))
+        edits = edits if decision.approved else {}
+        answer = Answer(replace(decision, edited=tuple(edits)), gate.apply_edits(edits))
         if self._open.pop(gate_id, None) is None:
             return False
         gate.answer.get_loop().call_soon_threadsafe(_resolve, gate.answer, answer)

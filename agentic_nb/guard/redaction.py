@@ -30,6 +30,12 @@ class Redactor:
             text = text.replace(spelling, MARK)
         return text
 
+    def unfinished(self, text: str) -> str:
+        """For text that is still arriving, and may end in the first part of a secret."""
+        text = self(text)
+        starts = (s[:length] for s in self._spellings for length in range(1, min(len(s), 500)))
+        return text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
+
 
 def _leaves(data: Any) -> list[str]:
     if isinstance(data, dict | list):

@@ -15,10 +15,17 @@ _PORTABLE |= {"description", "title"}
 
 class Adapter(Protocol):
     path: str
+    streaming: Mapping[str, Any]  # What a body needs, to be answered as a stream.
 
     def body(self, model: str, request: Request) -> Json: ...
 
     def reply(self, request: Request, data: Json) -> Reply: ...
+
+    def text_in(self, event: Json) -> str:
+        """What one event of a stream adds to the reply's text."""
+
+    def join(self, events: list[Json]) -> Json | None:
+        """The data that an unstreamed reply would have had, or None if the stream broke off."""
 
 
 def is_strict(schema: Mapping[str, Any]) -> bool:

@@ -1,5 +1,8 @@
 """Anthropic's Messages API."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from agentic_nb.events.values import Usage
 from agentic_nb.models.adapter import Json, is_strict
 from agentic_nb.models.messages import Reply, Request
@@ -10,6 +13,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 class AnthropicMessages:
     path = "/v1/messages"
+    streaming: Mapping[str, Any] = {"stream": True}
 
     def body(self, model: str, request: Request) -> Json:
         body: Json = {"max_tokens": _DEFAULT_MAX_TOKENS, **request.params}
@@ -32,3 +36,26 @@ class AnthropicMessages:
             case "schema_enforcement_failed":
                 return Reply("", usage, "invalid")
         return Reply(text, usage, turns=({"role": "assistant", "content": data["content"]},))
+
+    def text_in(self, event: Json) -> str:
+        return event["delta"].get("text", "") if event["type"] == "content_block_delta" else ""
+
+    def join(self, events: list[Json]) -> Json | None:
+        message: Json = {"usage": {}}
+        blocks: dict[int, Json] = {}
+        for event in events:
+            match event["type"]:
+                case "message_start":
+                    message |= event["message"]
+                case "content_block_start":
+                    blocks[event["index"]] = dict(event["content_block"])
+                case "content_block_delta":
+                    block = blocks[event["index"]]
+                    for part in event["delta"].keys() & {"text", "thinking", "signature"}:
+                        block[part] = block.get(part, "") + event["delta"][part]
+                case "message_delta":  # Its counts are totals so far, not increments.
+                    counts = {name: n for name, n in (event.get("usage") or {}).items() if n}
+                    message |= event["delta"] | {"usage": message["usage"] | counts}
+                case "message_stop":
+                    return message | {"content": list(blocks.values())}
+        return None

@@ -4,11 +4,13 @@ import asyncio
 import importlib
 import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 from agentic_nb.errors import StepFailure
 from agentic_nb.models.messages import Reply, Request
 from agentic_nb.models.providers import Endpoint, Model, key_remedy
+from agentic_nb.models.streaming import post_streamed
 from agentic_nb.threads import start_in_thread
 
 
@@ -17,12 +19,21 @@ class Connections:
         self._clients: dict[Endpoint, tuple[Any, Any]] = {}
         self._connecting = asyncio.Lock()
 
-    async def send(self, model: Model, request: Request) -> Reply:
+    async def send(
+        self, model: Model, request: Request, on_text: Callable[[str], None] | None = None
+    ) -> Reply:
+        """With `on_text` the reply is streamed, and it gets each piece as it comes."""
         sdk, client = self._clients.get(model.endpoint) or await self._connect(model.endpoint)
-        body = model.adapter.body(model.id, request)
+        adapter = model.adapter
+        body = adapter.body(model.id, request)
         try:
+            if on_text:
+                return adapter.reply(
+                    request, await post_streamed(sdk, client, model, body, on_text)
+                )
             # The SDKs' typed methods spend most of a call's CPU time on converting types.
-            raw = await client.post(model.adapter.path, body=body, cast_to=bytes)
+            raw = await client.post(adapter.path, body=body, cast_to=bytes)
+            return adapter.reply(request, json.loads(raw))
         except sdk.APIStatusError as error:
             remedy = f" {key_remedy(model.endpoint)}" if error.status_code in (401, 403) else ""
             if error.status_code == 429:
@@ -36,8 +47,6 @@ class Connections:
                 f"{model.name} could not be reached: {error.__cause__ or error}. "
                 f"Check that the server is up, and {variable}."
             ) from None
-        try:
-            return model.adapter.reply(request, json.loads(raw))
         except (ValueError, LookupError, TypeError, AttributeError):
             raise StepFailure(
                 f"{model.name} answered, but not in the protocol of {model.adapter.path}. "

@@ -1,15 +1,20 @@
 """OpenAI's Responses API."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from agentic_nb.errors import StepFailure
 from agentic_nb.events.values import Usage
 from agentic_nb.models.adapter import Json, is_strict, with_max_tokens_as
 from agentic_nb.models.messages import Reply, Request
 
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
 
 class OpenAIResponses:
     path = "/responses"
+    streaming: Mapping[str, Any] = {"stream": True}
 
     def body(self, model: str, request: Request) -> Json:
         # OpenAI keeps every response unless told not to.
@@ -42,3 +47,9 @@ class OpenAIResponses:
         if data.get("status") == "incomplete" or usage.output_tokens >= limit:
             return Reply(text, usage, "truncated")
         return Reply(text, usage, turns=tuple(data["output"]))
+
+    def text_in(self, event: Json) -> str:
+        return event["delta"] if event["type"] == "response.output_text.delta" else ""
+
+    def join(self, events: list[Json]) -> Json | None:
+        return next((event["response"] for event in events if event["type"] in _ENDINGS), None)

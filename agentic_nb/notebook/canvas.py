@@ -1,84 +1,117 @@
-"""The live canvas's kernel side.
+"""The canvas's kernel side.
 
 Everything travels as custom messages, because trait updates stall while a cell is busy.
 """
 
 import asyncio
+import os
+from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from anywidget import AnyWidget
-from pydantic import BaseModel, TypeAdapter
-from traitlets import Dict
+from pydantic import TypeAdapter
+from traitlets import Unicode
 
 from agentic_nb import host
 from agentic_nb.errors import Invalid
-from agentic_nb.events.kinds import Event, GateClosed, GateOpened
+from agentic_nb.events.kinds import Event
 from agentic_nb.events.values import Decision
 from agentic_nb.runtime.run import Run
-from agentic_nb.views import snapshot, wire
-from agentic_nb.views.layout import lay_out
+from agentic_nb.views import wire
+from agentic_nb.views.feed import Feed
+from agentic_nb.views.gates import parse_edits
+from agentic_nb.views.html import still_html
+from agentic_nb.views.subject import Drawable
 
 _STATIC = Path(__file__).parent / "static"
-_FLUSH_SECONDS = 0.1  # Jupyter's server drops messages that come much faster.
-_FROM_CANVAS: TypeAdapter[wire.FromCanvas] = TypeAdapter(wire.FromCanvas)
+_LEAST_INTERVAL = 0.125  # Jupyter's server drops messages that come much faster.
+_CLOCK_INTERVAL = 1.0
+_KEPT_AFTER_ENDING = 10  # Each keeps its run's values in memory.
+_REQUESTS: TypeAdapter[wire.Request] = TypeAdapter(wire.Request)
 
 
 class Canvas(AnyWidget):
     _esm = (_STATIC / "canvas.js").read_text(encoding="utf-8")
     _css = (_STATIC / "canvas.css").read_text(encoding="utf-8")
-    graph = Dict().tag(sync=True)
+    _retired: ClassVar[deque["Canvas"]] = deque()
+    canvas_id = Unicode().tag(sync=True)
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(graph=lay_out(run.subject.definition).model_dump())
-        self._run = run
-        self._loop = asyncio.get_running_loop()
-        self._changed: set[str] = set()
-        self._gates: dict[str, wire.GateView] = {}
+    def __init__(self, drawn: Drawable) -> None:
+        super().__init__(canvas_id=os.urandom(8).hex())
+        self.is_connected = False  # Whether any browser has been heard from.
+        self.feed = Feed(drawn.subject)
+        self._subject = drawn.subject
+        self._run = drawn if isinstance(drawn, Run) else None
+        self._loop = host.kernel().io_loop.asyncio_loop
         self._timer: asyncio.TimerHandle | None = None
-        run.approvals.attended = True
-        run.events.subscribe(self._on_event)
+        self._is_urgent = False
+        self._last_sent = 0.0
         self.on_msg(self._on_message)
+        if self._run:
+            self._run.events.subscribe(self._on_event)
+
+    def still(self) -> str:
+        """HTML that stands alone, and that this canvas takes over again while it lives."""
+        tag = "agentic-nb-still"
+        return f'<{tag} data-canvas="{self.canvas_id}">{still_html(self._subject)}</{tag}>'
+
+    def retire(self) -> None:
+        """Lets newer canvases close this one, which leaves its still picture."""
+        self._retired.append(self)
+        if len(self._retired) > _KEPT_AFTER_ENDING:
+            oldest = self._retired.popleft()
+            oldest.layout.close()
+            oldest.close()
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, GateOpened) and self._run.approvals.is_open(event.gate):
-            self._gates[event.gate.id] = snapshot.gate_view(self._run.subject, event.gate)
-        elif isinstance(event, GateClosed):
-            self._gates.pop(event.gate.id, None)
-        if path := getattr(event, "step", None):
-            step = self._run.state.by_path[path]
-            while step.parent is not None:
-                step = step.parent
-            self._changed.add(step.path)
-        self._flush_soon()
+        self.feed.note(event)
+        self._send_soon()
 
-    def _flush_soon(self) -> None:
-        self._timer = self._timer or self._loop.call_later(_FLUSH_SECONDS, self._flush)
+    def _send_soon(self) -> None:
+        if self.is_connected and not self._is_urgent:
+            self._is_urgent = True
+            self._send_after(_LEAST_INTERVAL)
 
-    def _flush(self) -> None:
-        self._timer = None
-        changed, self._changed = self._changed, set()
-        if self.comm is not None:
-            self._post(snapshot.update(self._run.subject, changed, list(self._gates.values())))
+    def _send_after(self, interval: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_at(self._last_sent + interval, self._send_update)
 
-    def _post(self, message: BaseModel) -> None:
-        self.send(message.model_dump(mode="json"))
+    def _send_update(self) -> None:
+        self._is_urgent = False
+        if self.comm is None:
+            return
+        self.send(self.feed.update().model_dump(mode="json"))
+        self._last_sent = self._loop.time()
+        if self._subject.state.is_active:
+            self._send_after(_CLOCK_INTERVAL)
 
     def _on_message(self, widget: object, content: Any, buffers: object) -> None:
         # With subshells, this is called on another thread.
-        self._loop.call_soon_threadsafe(self._handle, _FROM_CANVAS.validate_python(content))
+        self._loop.call_soon_threadsafe(self._handle, _REQUESTS.validate_python(content))
 
-    def _handle(self, message: wire.FromCanvas) -> None:
-        match message:
-            case wire.Sync():
-                self._changed.update(self._run.steps)
-                self._flush_soon()
-            case wire.Cancel():
+    def _handle(self, request: wire.Request) -> None:
+        self.is_connected = True
+        match request:
+            case wire.Look():
+                self.feed.look(request)
+            case wire.Fetch():
+                self.feed.fetch(request.place)
+            case wire.Export():
+                self.feed.export(request)
+            case wire.Cancel() if self._run:
                 self._run.cancel()
-            case wire.Decide() if gate := self._run.state.gates.get(message.gate):
-                decision = Decision(message.approved, host.user_name(), message.comment)
-                try:
-                    edits = snapshot.parse_edits(gate, message.edits if message.approved else {})
-                    self._run.approvals.answer(gate.id, decision, edits)
-                except Invalid as fault:
-                    self._post(wire.Refusal(gate=gate.id, message=str(fault)))
+            case wire.Decide() if self._run:
+                self._decide(self._run, request)
+        self._send_soon()
+
+    def _decide(self, run: Run, request: wire.Decide) -> None:
+        if (gate := run.state.gates.get(request.gate)) is None:
+            return
+        decision = Decision(request.approved, host.user_name(), request.comment)
+        try:
+            edits = parse_edits(run.subject, gate, request.edits) if request.approved else {}
+            run.approvals.answer(gate.id, decision, edits)
+        except Invalid as fault:
+            self.feed.refuse(gate, str(fault))

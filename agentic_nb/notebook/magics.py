@@ -17,7 +17,13 @@ from agentic_nb.commands.notebooks import NotebookJob, NotebookRun, notebook_job
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import PlainError, Problem, WorkflowError
 from agentic_nb.notebook.interrupts import cancel_on_interrupt
-from agentic_nb.notebook.presenting import present
+from agentic_nb.notebook.old_kernels import prevent_lost_requests
+from agentic_nb.notebook.presenting import (
+    can_use_canvas,
+    explorable_html,
+    present,
+    present_at_first_gate,
+)
 from agentic_nb.notebook.transformers import await_magics, claim_cell
 from agentic_nb.runtime import library
 from agentic_nb.runtime.blocking import run_blocking
@@ -31,6 +37,11 @@ _VARIABLE = re.compile(r"\$([^\W\d]\w*)|\$?\{([^\W\d]\w*)\}")
 
 def install(shell: InteractiveShell) -> None:
     shell.register_magics(WorkflowMagics)
+    prevent_lost_requests()
+    Workflow.attend = present_at_first_gate
+    if shell.display_formatter:
+        for drawable in (Workflow, Run):
+            shell.display_formatter.formatters["text/html"].for_type(drawable, explorable_html)
     if await_magics not in shell.input_transformers_post:
         shell.input_transformers_cleanup.insert(0, claim_cell)
         shell.input_transformers_post.append(await_magics)
@@ -52,10 +63,10 @@ class WorkflowMagics(Magics):
         """Runs workflows. For the flags, see `%%workflow --help` and `%workflow --help`."""
         # Reached only where the call could not be awaited, such as in a function or under %%time.
         if cell is None:
-            return run_blocking(self.run_line(line, awaited=False))
-        return run_blocking(self.run_cell(line, cell, awaited=False))
+            return run_blocking(self.run_line(line))
+        return run_blocking(self.run_cell(line, cell))
 
-    async def run_cell(self, line: str, cell: str, awaited: bool = True) -> None:
+    async def run_cell(self, line: str, cell: str) -> None:
         if (arguments := _parse(cell_parser(), line)) is None:
             return
         workflow = loads(f"\n{cell}")  # The magic's own line is the cell's first.
@@ -64,9 +75,9 @@ class WorkflowMagics(Magics):
             _bind(arguments.variable, workflow)
             display(workflow)
         else:
-            await self._run(workflow, arguments, awaited)
+            await self._run(workflow, arguments)
 
-    async def run_line(self, line: str, as_statement: bool = False, awaited: bool = True) -> Any:
+    async def run_line(self, line: str, as_statement: bool = False) -> Any:
         if (arguments := _parse(command_parser("%workflow", in_notebook=True), line)) is None:
             return None
         namespace = host.notebook_namespace()
@@ -74,7 +85,7 @@ class WorkflowMagics(Magics):
             return await _run_notebook(job)
         match arguments.command:
             case "run":
-                run = await self._run(workflow_to_run(arguments, namespace), arguments, awaited)
+                run = await self._run(workflow_to_run(arguments, namespace), arguments)
                 return None if as_statement else run  # It has been drawn already.
             case "validate":
                 workflows = validate(arguments.targets, namespace)
@@ -83,7 +94,7 @@ class WorkflowMagics(Magics):
                 return list_workflows()
         return __version__
 
-    async def _run(self, workflow: Workflow, arguments: argparse.Namespace, awaited: bool) -> Run:
+    async def _run(self, workflow: Workflow, arguments: argparse.Namespace) -> Run:
         hidden = host.shell().user_ns_hidden
         namespace = host.notebook_namespace()
         variables = {
@@ -96,10 +107,10 @@ class WorkflowMagics(Magics):
             inputs, only=arguments.only, approve=arguments.approve, variables=variables
         )
         _bind(arguments.variable, run)
-        is_live = awaited and host.kernel() is not None and host.is_attended()
-        present(run, is_live)
         # Headless, nothing would wait for a background run or notice that it failed.
-        if arguments.background and is_live:
+        in_background = arguments.background and can_use_canvas()
+        present(run, in_background)
+        if in_background:
             self._keep(run.execute())
             return run
         with cancel_on_interrupt(run):

@@ -1,47 +1,107 @@
 """Chooses how a run is shown, and leaves a still picture as its cell's saved output."""
 
+import asyncio
+import threading
+from contextlib import ExitStack
+
 from IPython.display import display
 
 from agentic_nb import host
 from agentic_nb.commands.progress import print_progress
-from agentic_nb.events.kinds import Event, RunEnded
+from agentic_nb.events.kinds import Event, GateOpened, RunEnded
+from agentic_nb.notebook.capture import capture_output
+from agentic_nb.notebook.old_kernels import deliver_clicks_at_once
 from agentic_nb.runtime.console import ask_on_stdin
 from agentic_nb.runtime.run import Run
-from agentic_nb.views.html import run_html
+from agentic_nb.views.html import still_html
+from agentic_nb.views.subject import Drawable
 from agentic_nb.views.terminal import run_line
 
+_PATIENCE_SECONDS = 15  # For a browser to load the canvas.
 
-def present(run: Run, is_live: bool) -> None:
-    """`is_live` says that a browser is attached, and that its clicks can reach this loop."""
-    if is_live:
-        _show_canvas(run)
+
+def can_use_canvas() -> bool:
+    """Whether a browser is attached, and this is the thread that its clicks arrive on."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    return host.kernel() is not None and on_main_thread and host.is_attended()
+
+
+def present(run: Run, in_background: bool) -> None:
+    """For runs that a magic starts."""
+    if can_use_canvas():
+        _show_canvas(run, can_prompt=not in_background)
         return
     ask_on_stdin(run)
-    if host.kernel() is None:
+    if host.kernel() is None or host.is_attended():
         print_progress(run)
+    if host.kernel() is not None:
+
+        def on_event(event: Event) -> None:
+            if isinstance(event, RunEnded):
+                display(_saved_output(run, still_html(run.subject)), raw=True)
+
+        run.events.subscribe(on_event)
+
+
+def present_at_first_gate(run: Run) -> None:
+    """For `arun`, which may be called a thousand times, and so draws nothing until it must."""
+    if not can_use_canvas():
+        ask_on_stdin(run)
         return
+    is_shown = False
 
     def on_event(event: Event) -> None:
-        if isinstance(event, RunEnded):
-            display(_saved_output(run), raw=True)
+        nonlocal is_shown
+        if not is_shown and isinstance(event, GateOpened) and run.approvals.is_open(event.gate):
+            is_shown = True
+            _show_canvas(run, can_prompt=True)
 
+    run.approvals.attended = True
     run.events.subscribe(on_event)
 
 
-def _show_canvas(run: Run) -> None:
+def explorable_html(drawn: Drawable) -> str:
+    """How a bare `Workflow` or `Run` is displayed."""
+    if not can_use_canvas() or drawn.subject.state.is_active:
+        return still_html(drawn.subject)
+    from agentic_nb.notebook.canvas import Canvas
+
+    canvas = Canvas(drawn)
+    canvas.retire()
+    return canvas.still()
+
+
+def _show_canvas(run: Run, can_prompt: bool) -> None:
     from agentic_nb.notebook.canvas import Canvas
 
     canvas = Canvas(run)
     handle = display(canvas, display_id=True)
+    run.watch(canvas.feed)
+    run.approvals.attended = True
+
+    def fall_back_to_text() -> None:
+        if not canvas.is_connected:
+            host.tell("The canvas has not loaded, so this run is reported as text.")
+            print_progress(run)
+            if can_prompt:
+                ask_on_stdin(run)
+
+    during = ExitStack()
+    during.enter_context(deliver_clicks_at_once())
+    during.enter_context(capture_output())
+    during.callback(
+        asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, fall_back_to_text).cancel
+    )
 
     def on_event(event: Event) -> None:
         if isinstance(event, RunEnded):
+            during.close()
             # A widget hides every other form beside it, and is dead once the notebook is reopened.
-            handle.update(_saved_output(run), raw=True)
-            canvas.close()
+            handle.update(_saved_output(run, canvas.still()), raw=True)
+            canvas.retire()
 
     run.events.subscribe(on_event)
 
 
-def _saved_output(run: Run) -> dict[str, str]:
-    return {"text/html": run_html(run.subject), "text/plain": run_line(run.subject)}
+def _saved_output(run: Run, html: str) -> dict[str, str]:
+    return {"text/html": html, "text/plain": run_line(run.subject)}

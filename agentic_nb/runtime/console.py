@@ -26,6 +26,8 @@ class _Prompter:
         self._run = run
         self._one_at_a_time = asyncio.Lock()
         self._prompts: list[asyncio.Task[None]] = []
+        for gate in run.state.gates.values():
+            self._prompts.append(asyncio.create_task(self._ask(gate)))
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, GateOpened):
@@ -50,8 +52,7 @@ class _Prompter:
 
 
 def _read_decision(text: str) -> Decision:
-    # A terminal's stdout may be piped to a program that wants only the result.
-    print(text, file=sys.stdout if host.kernel() else sys.stderr)
+    host.tell(text)
     while True:
         if not host.kernel():
             print(_PROMPT, end="", file=sys.stderr, flush=True)

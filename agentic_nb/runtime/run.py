@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentic_nb import host
-from agentic_nb.engine.call import Execution, Runner
+from agentic_nb.engine.call import Execution, Runner, Watcher
 from agentic_nb.engine.executor import Executor
 from agentic_nb.errors import Invalid, PlainError, Problem, WorkflowError, suggest
 from agentic_nb.events.kinds import RunEnded, RunStarted
@@ -21,10 +21,10 @@ from agentic_nb.spec import frames
 from agentic_nb.spec.definition import Definition
 from agentic_nb.spec.inputs import Origin
 from agentic_nb.spec.text import shorten
-from agentic_nb.views.subject import Subject
+from agentic_nb.views.subject import Drawable, Subject
 
 
-class Run:
+class Run(Drawable):
     def __init__(
         self,
         definition: Definition,
@@ -91,6 +91,10 @@ class Run:
             self._ended.set()
             await self._parts.close()
 
+    def watch(self, watcher: Watcher) -> None:
+        """From now on, steps report their inputs, prompts and prints."""
+        self._execution.watcher = watcher
+
     async def wait(self, check: bool = True) -> "Run":
         """Waits for a run that was started with `--background`."""
         await self._ended.wait()
@@ -153,11 +157,6 @@ class Run:
     def __repr__(self) -> str:
         note = ", with placeholder replies" if self.placeholder else ""
         return f"<Run {self.id} of {self.name!r}: {self.status}{note}>"
-
-    def _repr_html_(self) -> str:
-        from agentic_nb.views.html import run_html
-
-        return run_html(self.subject)
 
 
 class RunFailed(PlainError):

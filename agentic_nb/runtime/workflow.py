@@ -1,12 +1,13 @@
 """`load`, `loads` and `Workflow`."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentic_nb import host
 from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
+from agentic_nb.events.state import RunState
 from agentic_nb.guard.approvals import Approvals, without_items
 from agentic_nb.runtime import library
 from agentic_nb.runtime.assembly import Assembly
@@ -18,6 +19,7 @@ from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.inputs import bind_inputs
 from agentic_nb.steps.python import PythonRunner
+from agentic_nb.views.subject import Drawable, Subject
 
 if TYPE_CHECKING:
     import networkx
@@ -43,12 +45,16 @@ def _or_notebook(namespace: Mapping[str, Any] | None) -> Mapping[str, Any]:
     return host.notebook_namespace() if namespace is None else namespace
 
 
-class Workflow:
+class Workflow(Drawable):
     """A valid workflow. It can run any number of times, also at once."""
+
+    # How the gates of `run` and `arun` reach a person. The notebook extension offers its canvas.
+    attend: ClassVar[Callable[[Run], None]] = ask_on_stdin
 
     def __init__(self, source: Source) -> None:
         self.definition: Definition = library.Library().load(source)
         self._checked: dict[Step, PythonRunner] = {}
+        self.subject = Subject(self.definition, RunState(self.definition.steps))
 
     @property
     def name(self) -> str:
@@ -79,7 +85,7 @@ class Workflow:
     ) -> Run:
         """Runs on the current loop. Raises `RunFailed` unless it succeeds or `check` is off."""
         run = self.prepare(inputs, only=only, approve=approve)
-        ask_on_stdin(run)
+        Workflow.attend(run)
         with stay_interruptible():
             await run.execute()
         return run.check() if check else run
@@ -124,11 +130,6 @@ class Workflow:
 
     def __repr__(self) -> str:
         return f"<Workflow {self.name!r}: {len(self.definition.steps)} steps>"
-
-    def _repr_html_(self) -> str:
-        from agentic_nb.views.html import workflow_html
-
-        return workflow_html(self.definition)
 
 
 def _known(given: Names, known: Collection[str], noun: str, definition: Definition) -> list[str]:

@@ -1,6 +1,7 @@
 """A workflow's data with the position of every value, and the problems found in it so far."""
 
 import re
+import textwrap
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -62,6 +63,12 @@ class Document:
 
     def line_of(self, where: Where) -> int | None:
         return self.line_at(self._span(where).start) if self.text else None
+
+    def text_of(self, where: Where) -> str:
+        """The YAML of a value, as it was written."""
+        span = self._span(where)
+        indent = span.start - self._line_starts[self.line_at(span.start) - 1]
+        return textwrap.dedent(" " * indent + self.text[span.start : span.end]).rstrip()
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -10,7 +10,7 @@ from agentic_nb.spec.document import Place
 from agentic_nb.spec.expressions import Compiled, Evaluator, constant
 from agentic_nb.spec.scope import STEP_FIELDS, Path, spell
 
-_DECISION_FIELDS = ("approved", "comment", "by")
+_DECISION_FIELDS = ("approved", "comment", "by", "at", "edited", "content_hash")
 
 
 @dataclass(frozen=True, slots=True)

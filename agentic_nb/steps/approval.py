@@ -1,7 +1,11 @@
 """`approval:` waits for a person."""
 
+import asyncio
+import hashlib
+import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,14 +15,17 @@ from agentic_nb.errors import Invalid, suggest
 from agentic_nb.events.kinds import GateClosed, GateOpened
 from agentic_nb.events.status import REJECTED, SKIPPED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Decision, Gate, Outcome
-from agentic_nb.guard.approvals import Answer, Approvals, without_items
+from agentic_nb.guard.approvals import Answer, Approvals, Content, without_items
 from agentic_nb.spec.definition import ApprovalAction
 from agentic_nb.spec.outputs import Output, faults, outputs_of
+from agentic_nb.spec.text import to_data
 from agentic_nb.spec.value_types import TYPES, type_of, with_article
+from agentic_nb.threads import start_in_thread
 
 
 class ApprovalRunner(Runner):
     holds_slot = False
+    applies_own_timeout = True
 
     def __init__(self, action: ApprovalAction, approvals: Approvals) -> None:
         self._action = action
@@ -26,28 +33,42 @@ class ApprovalRunner(Runner):
 
     async def run(self, call: Call) -> Outcome:
         question = call.execution.redact(self._action.question(call))
-        content = call.step.inputs(call)
+        content = call.read_inputs()
         outputs_of(call.step.outputs, content)
-        gate = Gate(os.urandom(8).hex(), call.item_path, question, content, self._action.editable)
-        answer = await self._ask(call, gate)
+        answer = await self._get_answer(call, question, content)
         if answer is None:
-            path = without_items(gate.path)
+            path = without_items(call.item_path)
             remedy = f"To approve it, pass --approve {path} or set AGENTIC_APPROVE={path}."
             return Outcome(WAITING, error=f'Nobody is here to answer "{question}" {remedy}')
-        if not answer.decision.approved:
-            return _rejection(answer.decision)
-        return Outcome(SUCCEEDED, answer.content, answer.content, decision=answer.decision)
+        decision = answer.decision
+        if not decision.approved:
+            comment = f": {decision.comment}" if decision.comment else "."
+            return Outcome(REJECTED, error=f"By {decision.by}{comment}", decision=decision)
+        return Outcome(SUCCEEDED, answer.content, answer.content, decision=decision)
 
-    async def _ask(self, call: Call, gate: Gate) -> Answer | None:
-        pending = self._approvals.ask(gate, partial(_edited, gate, call.step.outputs))
-        answer = None
-        call.execution.emit(GateOpened(call.path, gate))
-        try:
-            answer = await pending if pending else None
-            return answer
-        finally:
-            self._approvals.close(gate)
-            call.execution.emit(GateClosed(call.path, gate, answer.decision if answer else None))
+    async def _get_answer(self, call: Call, question: str, content: Content) -> Answer | None:
+        while True:
+            shown = await _hash(content)
+            gate = Gate(
+                os.urandom(8).hex(), call.item_path, question, content, self._action.editable
+            )
+            pending = self._approvals.ask(gate, partial(_edited, gate, call.step.outputs))
+            waits = pending is not None and not pending.done()
+            call.execution.emit(GateOpened(call.path, gate))
+            decision = None
+            try:
+                if pending is None:
+                    return None
+                answer = await _before_timeout(pending, call.step.timeout, content)
+                # Values are shared, not copied, so another branch can change one while we wait.
+                if waits and answer.decision.approved and await _hash(content) != shown:
+                    continue
+                decided = await _hash(answer.content) if answer.decision.edited else shown
+                decision = replace(answer.decision, content_hash=decided)
+                return Answer(decision, answer.content)
+            finally:
+                self._approvals.close(gate)
+                call.execution.emit(GateClosed(call.path, gate, decision))
 
     def bypass(self, call: Call, condition: bool | None) -> Outcome | None:
         if condition is None:  # Nobody can tell whether it is needed, so ask.
@@ -55,18 +76,27 @@ class ApprovalRunner(Runner):
         passed = outcome_for_all(call, _pass_through) if call.step.for_each else _pass_through(call)
         return Outcome(SKIPPED, passed.result, passed.outputs, reason="no approval was needed")
 
-    def timed_out(self, call: Call) -> Outcome:
-        return _rejection(Decision(False, "timeout", f"no answer in {call.step.timeout:g} s"))
+
+async def _hash(content: Content) -> str:
+    def digest() -> str:
+        return hashlib.sha256(json.dumps(to_data(content), sort_keys=True).encode()).hexdigest()
+
+    return await start_in_thread(digest).result()  # A large table takes seconds.
+
+
+async def _before_timeout(
+    pending: asyncio.Future[Answer], seconds: float | None, content: Content
+) -> Answer:
+    try:
+        async with asyncio.timeout(seconds):
+            return await pending
+    except TimeoutError:
+        return Answer(Decision(False, "timeout", f"no answer in {seconds:g} s"), content)
 
 
 def _pass_through(call: Call) -> Outcome:
-    content = call.step.inputs(call)
+    content = call.read_inputs()
     return Outcome(SUCCEEDED, content, content)
-
-
-def _rejection(decision: Decision) -> Outcome:
-    comment = f": {decision.comment}" if decision.comment else "."
-    return Outcome(REJECTED, error=f"By {decision.by}{comment}", decision=decision)
 
 
 def _edited(gate: Gate, declared: Mapping[str, Output], edits: Mapping[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class ModelRunner(Runner):
 
     def _request(self, call: Call) -> Request:
         action = self._action
-        task = task_with_inputs(action.task(call), call.step.inputs(call))
+        task = task_with_inputs(action.task(call), call.read_inputs())
         if not task.strip():
             raise StepFailure("The prompt came out empty, so there is nothing to ask.")
         system = action.system(call) if action.system else default_persona(action.role)

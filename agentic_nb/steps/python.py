@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,9 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import PythonAction, Step
 from agentic_nb.spec.outputs import outputs_of
 from agentic_nb.threads import start_in_thread
+
+# In a watched run, the call whose function is running: prints and plots are credited to it.
+current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
 
 
 class PythonRunner(Runner):
@@ -25,7 +29,9 @@ class PythonRunner(Runner):
         self._in_thread = action.run_in == "thread" if action.run_in else not self._is_async
 
     async def run(self, call: Call) -> Outcome:
-        arguments = call.step.inputs(call)
+        arguments = call.read_inputs()
+        if call.execution.watcher:
+            current_call.set(call)
         if self._in_thread:
             result = await self._call_in_thread(call, arguments)
         else:

@@ -19,10 +19,12 @@ class WorkflowRunner(Runner):
         self._child = child
         self._runners = runners
         self._redact = redact
+        # A child that may wait at a gate borrows the slot only while it has work to do.
+        self.holds_slot = not any(child.gate_paths())
 
     async def run(self, call: Call) -> Outcome:
         child = self._child
-        inputs, _ = bind_inputs(child.name, child.inputs, call.step.inputs(call))
+        inputs, _ = bind_inputs(child.name, child.inputs, call.read_inputs())
         self._redact.add(child.secrets_among(inputs))
         call.execution.emit(ChildStarted(call.path, call.index, child.steps.keys()))
         executor = Executor(child, self._runners, inputs, call.execution.for_child(), call)

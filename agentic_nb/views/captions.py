@@ -62,29 +62,54 @@ def step_note(step: StepState) -> str:
     notes = []
     if step.items:
         failed = step.items.counts[FAILED] + step.items.counts[REJECTED]
-        notes.append(f"{step.items.counts[SUCCEEDED]:,} of {len(step.items.outcomes):,} done")
+        notes.append(f"{step.items.counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
         notes += [f"{failed:,} failed"] if failed else []
     if step.round:
-        notes.append(f"round {step.round}{', the limit' if step.exhausted else ''}")
+        notes.append(f"round {step.round}{' (limit)' if step.exhausted else ''}")
     if step.attempt > 1:
         notes.append(f"attempt {step.attempt}")
     if step.usage.tokens:
-        notes.append(f"{step.usage.tokens:,} tokens")
+        notes.append(f"{_rounded(step.usage.tokens)} tokens")
     goes_without_saying = notes and step.status in (RUNNING, SUCCEEDED)
     return " · ".join(notes if goes_without_saying else [step.status, *notes])
 
 
-def progress(step: StepState) -> float | None:
+def _rounded(count: float) -> str:
+    for size, suffix in ((1e6, "M"), (1e3, "k")):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{suffix}"
+    return f"{count:.3g}"
+
+
+def progress(step: StepState) -> tuple[float, float] | None:
+    """The shares of a `for_each` that have succeeded and that have failed."""
     if step.items is None or not step.items.outcomes:
         return None
-    counts = step.items.counts
-    return (counts.total() - counts[SKIPPED] - counts[CANCELLED]) / len(step.items.outcomes)
+    counts, total = step.items.counts, len(step.items.outcomes)
+    return counts[SUCCEEDED] / total, (counts[FAILED] + counts[REJECTED]) / total
+
+
+def pace(step: StepState) -> str:
+    """The rate of a running `for_each`, and the time that it leaves."""
+    if step.items is None or step.ended or not step.seconds or not step.items.counts:
+        return ""
+    ended = step.items.counts.total()
+    rate = ended / step.seconds
+    speed = f"{_rounded(float(f'{rate:.2g}'))}/s" if rate >= 1 else f"{rate * 60:.2g}/min"
+    return f"{speed} · {duration((len(step.items.outcomes) - ended) / rate)} left"
+
+
+def decision_record(decision: Decision) -> str:
+    when = f"{decision.at:%Y-%m-%d %H:%M:%S} UTC"
+    return f"{decision}\n{when} · content sha256:{decision.content_hash[:16]}"
 
 
 def run_summary(state: RunState) -> str:
+    if state.started is None:
+        return f"{len(state.steps):,} step{'s' * (len(state.steps) > 1)}, not run"
     counts = Counter(step.status for step in state.steps.values())
-    parts = [", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])]
-    parts.append(duration(state.seconds))
+    parts = [duration(state.seconds)]
+    parts.append(", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status]))
     if calls := state.usage.calls:
         parts.append(f"{calls:,} model call{'s' * (calls > 1)}, {state.usage.tokens:,} tokens")
-    return " · ".join(filter(None, parts))
+    return " · ".join(parts)

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from html import escape
 from itertools import islice
 
-from agentic_nb.spec.definition import Definition
 from agentic_nb.spec.text import shorten
 from agentic_nb.views import captions
 from agentic_nb.views.subject import Subject
@@ -19,30 +18,22 @@ _VALUE_LENGTH = 1500
 _CELL = "text-align:left;vertical-align:top;padding:3px 12px 3px 0"
 
 
-def workflow_html(definition: Definition) -> str:
-    heading = f"<b>{escape(definition.name)}</b> · {len(definition.steps):,} steps"
-    return _section(heading, _image(Subject.before_running(definition)))
-
-
-def run_html(subject: Subject) -> str:
+def still_html(subject: Subject) -> str:
     state = subject.state
-    heading = (
-        f"<b>{escape(subject.definition.name)}</b> · "
-        f"<b>{captions.SYMBOLS[state.status]} {state.status}</b> · {captions.run_summary(state)}"
-    )
-    notice = f"<p><mark>{captions.PLACEHOLDER_NOTICE}</mark></p>" if state.placeholder else ""
+    status = f" · <b>{captions.SYMBOLS[state.status]} {state.status}</b>" if state.started else ""
+    heading = f"<b>{escape(subject.definition.name)}</b>{status} · {captions.run_summary(state)}"
     errors = ((name, step.error) for name, step in state.steps.items() if step.error)
-    decisions = ((gate.path, f"{gate.question}\n{decision}") for gate, decision in state.decisions)
-    return _section(
-        heading,
-        notice + _image(subject),
+    decisions = (
+        (gate.path, f"{gate.question}\n{captions.decision_record(decision)}")
+        for gate, decision in state.decisions
+    )
+    parts = (
+        f"<p><mark>{captions.PLACEHOLDER_NOTICE}</mark></p>" if state.placeholder else "",
+        _image(subject),
         _table(subject, "Problems", errors),
         _table(subject, "Decisions", decisions),
         _table(subject, "Outputs", state.outputs.items()),
     )
-
-
-def _section(heading: str, *parts: str) -> str:
     # The classes keep MathJax from reading text between dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{"".join(parts)}</div>'
 

@@ -29,7 +29,9 @@ class Slot:
     after: list["Slot"] = field(default_factory=list)
     rank: float = 0
     x: float = 0
-    y: float = 0
+    y: float = 0  # Of its middle.
+    width: int = 0
+    height: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from agentic_nb.events.status import (
 )
 from agentic_nb.views.captions import SYMBOLS
 from agentic_nb.views.layout import HEIGHT, WIDTH, lay_out
-from agentic_nb.views.snapshot import step_view
+from agentic_nb.views.overview import step_view
 from agentic_nb.views.subject import Subject
 from agentic_nb.views.wire import Box, StepView
 
@@ -50,14 +50,15 @@ def picture(subject: Subject) -> str:
 
 def graph_svg(subject: Subject) -> str:
     layout = lay_out(subject.definition)
+    steps = subject.definition.steps
     targets = {edge.target for edge in layout.edges}
-    arrows = (f"M{b.x} {b.y + HEIGHT // 2}l-7 -4v8z" for b in layout.boxes if b.name in targets)
+    arrows = (f"M{b.x} {b.y + HEIGHT // 2}l-7 -4v8z" for b in layout.boxes if b.path in targets)
     return _document(
         layout.width,
         layout.height,
         f'<path d="{"".join(layout.segments)}" fill="none" stroke="#8c959f" stroke-width="1.4"/>'
         f'<path d="{"".join(arrows)}" fill="#8c959f"/>'
-        + "".join(_box(box, step_view(subject, box.name)) for box in layout.boxes),
+        + "".join(_box(box, step_view(subject, box.path, steps[box.path])) for box in layout.boxes),
     )
 
 

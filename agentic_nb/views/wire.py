@@ -14,9 +14,12 @@ class _Wire(BaseModel):
 
 
 class Box(_Wire):
-    name: str
+    path: str
     x: int
     y: int
+    width: int
+    height: int
+    inner: "Layout | None"  # An opened child workflow, which fills the bottom of the box.
 
 
 class Edge(_Wire):
@@ -28,53 +31,146 @@ class Edge(_Wire):
 class Layout(_Wire):
     width: int
     height: int
-    box_width: int
-    box_height: int
     boxes: list[Box]
     segments: list[str]
     edges: list[Edge]
 
 
 class StepView(_Wire):
+    path: str
     name: str
     status: Status
     kind: str
     note: str
     time: str
-    progress: float | None
+    pace: str
+    done: float | None
+    failed: float | None
+    start: float | None  # Seconds into the run.
+    end: float | None
+    has_child: bool
+
+
+class InputView(_Wire):
+    name: str
+    origin: str
+    preview: str
+
+
+class RunView(_Wire):
+    name: str
+    status: Status
+    is_active: bool
+    seconds: float
+    summary: str
+    notice: str
+    inputs: list[InputView]
+
+
+class Cell(_Wire):
+    text: str
+    is_cut: bool
+
+
+class CellAddress(_Wire):
+    row: int = Field(ge=0)
+    column: int = Field(ge=0)
+
+
+class Place(_Wire):
+    """Part of a value. `inside` leads to a cell of it, a cell of that cell, and so on."""
+
+    value: str
+    inside: list[CellAddress] = Field(default_factory=list)
+    offset: int = Field(default=0, ge=0)
+
+
+class Page(_Wire):
+    place: Place
+    label: str
+    kind: Literal["text", "table", "image"]
+    total: int  # Characters or rows.
+    size: int
+    text: str = ""
+    columns: list[str] = Field(default_factory=list)
+    rows: list[list[Cell]] = Field(default_factory=list)
+
+
+class Section(_Wire):
+    title: str
+    pages: list[Page]
+    lists_items: bool = False
+
+
+class Detail(_Wire):
+    path: str  # Empty for the run itself.
+    item: int | None
+    items: int
+    description: str
+    sections: list[Section]
 
 
 class GateField(_Wire):
-    name: str
-    text: str
-    editable: bool
+    page: Page
+    draft: str | None  # The text to edit, if it can be edited.
 
 
 class GateView(_Wire):
     id: str
     path: str
     question: str
+    editable: bool
     fields: list[GateField]
 
 
-class Update(_Wire):
-    type: Literal["update"] = "update"
-    name: str
-    status: Status
-    summary: str
-    notice: str
-    steps: list[StepView]
-    gates: list[GateView]
-
-
 class Refusal(_Wire):
-    type: Literal["refusal"] = "refusal"
     gate: str
     message: str
 
 
-class Sync(_Wire):
-    type: Literal["sync"]
+class File(_Wire):
+    request: str
+    name: str
+    text: str
+
+
+class Update(_Wire):
+    """The kernel's one message. What is None has not changed."""
+
+    number: int
+    is_complete: bool
+    run: RunView
+    steps: list[StepView]
+    layout: Layout | None
+    gate_ids: list[str]
+    new_gates: list[GateView]
+    detail: Detail | None
+    critical_path: list[str] | None
+    pages: list[Page]
+    refusals: list[Refusal]
+    files: list[File]
+
+
+class Look(_Wire):
+    """What the person is looking at."""
+
+    type: Literal["look"]
+    selected: str | None = None
+    item: int | None = Field(default=None, ge=0)
+    opened: dict[str, int] = Field(default_factory=dict)
+    timeline: bool = False
+    needs_everything: bool = False
+
+
+class Fetch(_Wire):
+    type: Literal["fetch"]
+    place: Place
+
+
+class Export(_Wire):
+    type: Literal["export"]
+    request: str
+    format: Literal["svg", "mermaid"]
 
 
 class Cancel(_Wire):
@@ -89,12 +185,11 @@ class Decide(_Wire):
     edits: dict[str, str]
 
 
-FromCanvas = Annotated[Sync | Cancel | Decide, Field(discriminator="type")]
+Request = Annotated[Look | Fetch | Export | Cancel | Decide, Field(discriminator="type")]
 
 
 class Protocol(_Wire):
     """The root of the generated types."""
 
-    layout: Layout
-    to_canvas: Update | Refusal
-    from_canvas: FromCanvas
+    update: Update
+    request: Request

@@ -1,6 +1,17 @@
+import secrets
+
 import pytest
 
 from tests.support.jupyter import Server, Tab, chromium
+from tests.support.kernels import write_notebook
+
+FUNCTIONS = """
+import asyncio, os, agentic_nb
+async def echo(value=None, seconds=0):
+    await asyncio.sleep(seconds)
+    return value
+def divide(by): return 1 / by
+"""
 
 
 @pytest.fixture(scope="package")
@@ -28,3 +39,18 @@ def open_tab(browser, lab):
     yield open_one
     for tab in tabs:
         tab.close()
+
+
+@pytest.fixture
+def run_cells(lab, open_tab):
+    """Opens a new notebook of these cells, and chooses Run All."""
+
+    def run(*cells, kernel="python3", **options):
+        name = f"{secrets.token_hex(4)}.ipynb"
+        write_notebook(lab.root / name, FUNCTIONS, *cells, kernel=kernel)
+        tab = open_tab(name, **options)
+        tab.name = name
+        tab.run_all()
+        return tab
+
+    return run

@@ -1,18 +1,14 @@
-import os
-
 import pytest
 
-from tests.conftest import OUR_VARIABLES
-from tests.support.kernels import Kernel
+from tests.support.kernels import VERSIONS, Kernel
 
 
-@pytest.fixture(scope="module")
-def kernel(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(OUR_VARIABLES)]:
-            patch.delenv(name)
-        started = Kernel(tmp_path_factory.mktemp("kernel"))
+@pytest.fixture(scope="module", params=VERSIONS)
+def kernel(request, tmp_path_factory):
+    started = Kernel(tmp_path_factory.mktemp("kernel"), request.param)
     started.value("%load_ext agentic_nb")
+    if request.param != "newest":
+        assert started.value("import ipykernel; print(ipykernel.__version__)") == request.param
     started.value("import asyncio, time, agentic_nb\nasync def echo(value=None): return value")
     yield started
     started.close()

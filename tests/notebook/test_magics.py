@@ -1,5 +1,6 @@
 """The magics in a real kernel."""
 
+import itertools
 import subprocess
 import sys
 import textwrap
@@ -97,8 +98,10 @@ def test_a_click_answers_a_gate_while_the_cell_is_busy(kernel):
     canvas, gate = kernel.canvas_of(cell), kernel.open_gate()
     answer = {"type": "decide", "gate": gate["id"], "approved": True, "comment": ""}
     kernel.click(canvas, **answer, edits={"rows": "[1,"})
-    kernel.until(lambda: any("not valid JSON" in m.get("message", "") for m in kernel.to_canvas))
+    kernel.until(lambda: any("not valid JSON" in str(m["refusals"]) for m in kernel.to_canvas))
+    kernel.click(canvas, **answer | {"gate": "stale", "approved": False}, edits={})
     kernel.click(canvas, **answer, edits={"rows": "[2]"})
+    kernel.click(canvas, **answer | {"approved": False}, edits={})
     assert kernel.finish(following).text == "[2]\n"
 
 
@@ -131,7 +134,7 @@ def test_system_exit_in_a_step_spares_the_kernel(kernel):
 
 
 def test_background_frees_the_kernel_but_blocks_when_headless(kernel):
-    kernel.value(f"%%workflow --background --as run{GATED}")
+    kernel.canvas_of(kernel.run(f"%%workflow --background --as run{GATED}"))
     kernel.open_gate()
     assert kernel.value("run.status") == "'waiting'"
     assert kernel.value("run.approve('gate')\n(await run.wait()).status") == "'succeeded'"
@@ -153,6 +156,50 @@ def test_where_nothing_can_be_awaited_a_gate_asks_on_stdin(kernel, code):
     assert "Approve?" in kernel.type_answer("y looks right")
     assert "gate: Go?" in kernel.finish(cell).text
     assert kernel.value("run.steps['gate'].decision.comment") == "'looks right'"
+
+
+def test_arun_draws_a_canvas_only_for_a_gate(kernel):
+    kernel.value(f"%%workflow --define{GATED}")
+    assert not kernel.run("_ = await agentic_nb.load('gated').arun(approve='gate')").displays
+    cell = kernel.start("print((await agentic_nb.load('gated').arun()).status)")
+    canvas, gate = kernel.canvas_of(cell), kernel.open_gate()
+    kernel.click(canvas, type="decide", gate=gate["id"], approved=True, comment="", edits={})
+    assert kernel.finish(cell).text == "succeeded\n"
+
+
+def test_if_the_canvas_never_loads_there_is_text_and_a_prompt(kernel):
+    patience = "agentic_nb.notebook.presenting._PATIENCE_SECONDS"
+    kernel.value(f"usual, {patience} = {patience}, 0.1")
+    cell = kernel.start(f"%%workflow{GATED}")
+    kernel.type_answer("y")
+    assert "✓ after" in kernel.finish(cell).text
+    kernel.value(f"{patience} = usual")
+
+
+def test_under_time_there_is_text_progress(kernel):
+    assert "✓ a  succeeded" in kernel.value(f"%%time\n%%workflow{ECHO}")
+
+
+def test_few_messages_leave_the_kernel_however_fast_the_steps_are(kernel):
+    step = "{name: a, python: echo, loop_until: false, loop_max: 100000000}"
+    cell = kernel.start(f"%%workflow\nsteps: [{step}]")
+    canvas = kernel.canvas_of(cell)
+    kernel.until(lambda: len(kernel.to_canvas) > 10)
+    kernel.click(canvas, type="cancel")
+    sent = [
+        m["header"]["date"] for m in kernel.finish(cell).messages if m["msg_type"] == "comm_msg"
+    ]
+    assert all((late - early).total_seconds() > 0.1 for early, late in itertools.pairwise(sent))
+
+
+def test_old_canvases_are_closed_and_the_kernel_is_left_as_it_was(kernel):
+    kernel.value("import sys, ipywidgets; stdout = sys.stdout")
+    for _ in range(12):
+        kernel.value(f"%%workflow{ECHO}")
+    assert (
+        kernel.value("len(ipywidgets.widgets.widget._instances), sys.stdout is stdout")
+        == "(20, True)"
+    )
 
 
 def test_terminal_ipython():

@@ -1,3 +1,8 @@
+import getpass
+import hashlib
+import json
+from datetime import UTC, datetime
+
 import pytest
 
 from agentic_nb import WorkflowError
@@ -116,3 +121,33 @@ async def test_a_gate_for_each_item():
     assert going.steps["gate"].outputs == {"text": [None, "draft"]}
     assert [decision.approved for decision in going.steps["gate"].decision] == [False, True]
     assert going.steps["publish"].status == "skipped"
+
+
+def sha256(content):
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+async def test_a_decision_records_who_when_and_what():
+    before = datetime.now(UTC)
+    going = await waiting_at(GATED)
+    going.approve("gate", edits={"text": "edited"})
+    decision = (await going.wait()).steps["gate"].decision
+    assert (decision.by, decision.edited) == (getpass.getuser(), ("text",))
+    assert before <= decision.at <= datetime.now(UTC)
+    assert decision.content_hash == sha256({"text": "edited"})
+    timed_out = await start(gated("timeout: 10ms")).wait(check=False)
+    assert timed_out.state.decisions[0][1].content_hash == sha256({"text": "draft"})
+
+
+async def test_content_that_changed_while_waiting_is_asked_about_again():
+    rows = ["shown"]
+    text = "inputs: {rows: any}\nsteps: [{name: gate, approval: Go?, inputs: {x: ${inputs.rows}}}]"
+    going = start(text, {"rows": rows})
+    await until(lambda: going.state.gates)
+    [first] = going.state.gates
+    rows.append("slipped in")
+    going.approve("gate")
+    await until(lambda: going.state.gates and first not in going.state.gates)
+    assert not going.state.decisions
+    going.approve("gate")
+    assert (await going.wait()).steps["gate"].decision.content_hash == sha256({"x": rows})

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 import agentic_nb
@@ -61,6 +63,40 @@ async def test_a_timeout_reaches_into_the_child():
     assert going.steps["kid"].error == "Timed out after 0.02 s."
     assert going.state.by_path["kid/a"].status == "cancelled"
     assert not going.state.gates
+
+
+async def test_a_child_holds_a_slot_while_it_works_but_not_while_it_waits():
+    running, peak, finished = 0, 0, 0
+
+    async def work():
+        nonlocal running, peak, finished
+        running += 1
+        peak = max(peak, running)
+        await asyncio.sleep(0.002)
+        running, finished = running - 1, finished + 1
+
+    write(
+        "workflows/child.yaml",
+        """
+        steps:
+          - {name: before, python: work}
+          - {name: gate, approval: Go?, depends_on: before}
+          - {name: after, python: work, depends_on: gate}
+        """,
+    )
+    text = """
+        max_concurrency: 1
+        steps:
+          - {name: a, workflow: child}
+          - {name: b, workflow: child}
+          - {name: c, python: work, for_each: ${range(20)}, concurrency: 1}
+    """
+    going = start(text, work=work)
+    await until(lambda: len(going.state.gates) == 2 and finished > 2)
+    going.approve("a/gate")
+    going.approve("b/gate")
+    await going.wait()
+    assert (peak, finished) == (1, 24)
 
 
 def test_the_users_folder_comes_before_the_shipped_one():

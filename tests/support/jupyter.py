@@ -11,10 +11,11 @@ import time
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.kernels import kernel_variables, without_our_settings
+
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
-    "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
 }
 expect.set_options(timeout=60_000)
 
@@ -38,8 +39,8 @@ class Server:
         self.settings = folder / "config" / "lab" / "user-settings"
         for plugin, values in QUIET.items():
             self.set(plugin, values)
-        ours = ("AGENTIC_", "OPENAI_", "ANTHROPIC_")
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)} | {
+        self._kernels = folder / "data" / "kernels"
+        environment = without_our_settings() | {
             "JUPYTER_CONFIG_DIR": str(folder / "config"),
             "JUPYTER_DATA_DIR": str(folder / "data"),
             "JUPYTER_RUNTIME_DIR": str(folder / "runtime"),
@@ -49,6 +50,7 @@ class Server:
             *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"),
             *("--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"),
             "--LabApp.extension_manager=readonly",
+            "--JupyterNotebookApp.expose_app_in_browser=True",
         ]
         with (folder / "server.log").open("w") as log:
             self._process = subprocess.Popen(
@@ -69,20 +71,29 @@ class Server:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
 
+    def kernel_named(self, version):
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv.append("--ext=agentic_nb")  # 7.0 to 7.3 can hang on a front end's first requests.
+        spec = {"argv": argv, "display_name": version, "language": "python"}
+        (self._kernels / version).mkdir(parents=True, exist_ok=True)
+        text = json.dumps(spec | {"env": kernel_variables(version)})
+        (self._kernels / version / "kernel.json").write_text(text)
+        return version
+
     def close(self):
         self._process.terminate()
         self._process.wait()
 
 
 class Tab:
-    """One notebook, open in JupyterLab."""
+    """One notebook, open in JupyterLab or, if `classic`, in Notebook 7."""
 
-    def __init__(self, browser, server, name, width=1400, height=1100):
+    def __init__(self, browser, server, name, width=1400, height=1400, classic=False):
         self.server = server
         self.page = browser.new_page(viewport={"width": width, "height": height})
         self.page.set_default_timeout(60_000)
-        workspace = secrets.token_hex(4)
-        self.page.goto(f"{server.url}lab/workspaces/{workspace}/tree/{name}?token={server.token}")
+        app = "notebooks" if classic else f"lab/workspaces/{secrets.token_hex(4)}/tree"
+        self.page.goto(f"{server.url}{app}/{name}?token={server.token}")
         self.wait_for_kernel()
 
     def wait_for_kernel(self, status="idle"):
@@ -109,6 +120,16 @@ class Tab:
 
     def button(self, name):
         return self.page.locator(".anb").get_by_role("button", name=name, exact=True)
+
+    def step(self, path):
+        return self.page.locator(f"[data-step={json.dumps(path)}]")
+
+    @property
+    def inspector(self):
+        return self.page.locator(".anb-inspector")
+
+    def wait_until_finished(self):
+        expect(self.page.locator("agentic-nb-still .anb-frame").last).to_be_visible()
 
     @property
     def last_output(self):

@@ -1,20 +1,38 @@
 """A real kernel, driven as a front end would."""
 
+import os
 import queue
+import sys
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import nbformat
 from jupyter_client.manager import start_new_kernel
 
 PATIENCE = 60
+OUR_VARIABLES = ("AGENTIC_", "OPENAI_", "ANTHROPIC_")
+VERSIONS = ("newest", "7.3.0", "7.0.1", "6.29.5")
 
 
-def write_notebook(path, *sources, parameters=None):
+def without_our_settings():
+    return {name: value for name, value in os.environ.items() if not name.startswith(OUR_VARIABLES)}
+
+
+def kernel_variables(version):
+    """The variables that make a kernel use this version of ipykernel."""
+    if version == "newest":
+        return {}
+    folder = Path(sys.prefix, "ipykernels", version)
+    assert folder.is_dir(), f"ipykernel {version} is missing: `make test` installs it"
+    return {"PYTHONPATH": str(folder)}
+
+
+def write_notebook(path, *sources, parameters=None, kernel="python3"):
     cells = [nbformat.v4.new_code_cell(source) for source in ("%load_ext agentic_nb", *sources)]
     if parameters:
         cells.insert(0, nbformat.v4.new_code_cell(parameters, metadata={"tags": ["parameters"]}))
-    kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    kernelspec = {"name": kernel, "display_name": "Python 3", "language": "python"}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec}), path)
     return path
 
@@ -46,8 +64,9 @@ class Cell:
 
 
 class Kernel:
-    def __init__(self, folder, name="python3"):
-        self.manager, self.client = start_new_kernel(kernel_name=name, cwd=str(folder))
+    def __init__(self, folder, version):
+        environment = without_our_settings() | kernel_variables(version)
+        self.manager, self.client = start_new_kernel(cwd=str(folder), env=environment)
         self._cells = {}
         self.to_canvas = []
 
@@ -89,15 +108,17 @@ class Kernel:
 
     def canvas_of(self, cell):
         widget = "application/vnd.jupyter.widget-view+json"
-        return self.until(lambda: [d[widget]["model_id"] for d in cell.displays if widget in d])[0]
+        [canvas] = self.until(lambda: [d[widget]["model_id"] for d in cell.displays if widget in d])
+        self.to_canvas.clear()
+        self.click(canvas, type="look", needs_everything=True)
+        return canvas
 
     def click(self, canvas, **content):
         body = {"comm_id": canvas, "data": {"method": "custom", "content": content}}
         self.client.shell_channel.send(self.client.session.msg("comm_msg", body))
 
     def open_gate(self):
-        self.to_canvas.clear()
-        return self.until(lambda: [g for sent in self.to_canvas for g in sent.get("gates", ())])[0]
+        return self.until(lambda: [g for sent in self.to_canvas for g in sent["new_gates"]])[0]
 
     def type_answer(self, text):
         prompt = self.client.get_stdin_msg(timeout=PATIENCE)["content"]["prompt"]

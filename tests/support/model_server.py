@@ -42,10 +42,13 @@ class Received:
 
 @dataclass
 class Stopped:
-    """A reply that ends as "truncated" or "refused"."""
+    """A reply that ends as "complete", "truncated" or "refused"."""
 
     how: str
     text: str = ""
+    # For a stream: something to wait for after the first piece, and whether it breaks off there.
+    pause: threading.Event | None = None
+    breaks_off: bool = False
 
 
 @dataclass
@@ -95,6 +98,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.respond(request)
         if not isinstance(reply, Raw | Stopped):
             reply = Stopped("complete", reply if isinstance(reply, str) else json.dumps(reply))
+        if isinstance(reply, Stopped) and body.get("stream"):
+            self.stream(request.protocol, reply)
+            return
         if isinstance(reply, Stopped):
             reply = Raw(200, ENCODERS[request.protocol](reply))
         payload = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
@@ -103,6 +109,27 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()
         self.wfile.write(payload)
+
+    def stream(self, protocol, reply):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        pieces = [reply.text[: len(reply.text) // 2], reply.text[len(reply.text) // 2 :]]
+        opening, first, second, ending = STREAMERS[protocol](ENCODERS[protocol](reply), pieces)
+        self.send_events(*opening, first)
+        if reply.pause:
+            reply.pause.wait(120)
+        if reply.breaks_off:
+            self.close_connection = True
+        else:
+            self.send_events(second, *ending)
+            self.wfile.write(b"0\r\n\r\n")
+
+    def send_events(self, *events):
+        for event in events:
+            data = f"data: {json.dumps(event, ensure_ascii=False)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def log_message(self, *arguments):
         pass
@@ -147,3 +174,48 @@ def _messages(reply):
 
 
 ENCODERS = {"chat": _chat, "responses": _responses, "messages": _messages}
+
+
+def _chat_stream(whole, pieces):
+    [choice] = whole["choices"]
+    field = "refusal" if "refusal" in choice["message"] else "content"
+    deltas = [{"choices": [{"index": 0, "delta": {field: piece}}]} for piece in pieces]
+    finish = {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+    return [], *deltas, [finish, {"choices": [], "usage": whole["usage"]}]
+
+
+def _responses_stream(whole, pieces):
+    deltas = [{"type": "response.output_text.delta", "delta": piece} for piece in pieces]
+    ending = {"type": f"response.{whole['status']}", "response": whole}
+    return [{"type": "response.created"}], *deltas, [ending]
+
+
+def _messages_stream(whole, pieces):
+    def delta(index, **fields):
+        return {"type": "content_block_delta", "index": index, "delta": fields}
+
+    def start(index, kind):
+        block = {"type": kind, kind: ""}
+        return {"type": "content_block_start", "index": index, "content_block": block}
+
+    usage = whole["usage"]
+    opening = [
+        {"type": "message_start", "message": {"usage": usage | {"output_tokens": 1}}},
+        start(0, "thinking"),
+        delta(0, type="thinking_delta", thinking="Hmm."),
+        delta(0, type="signature_delta", signature="opaque"),
+        start(1, "text"),
+    ]
+    stop = {"stop_reason": whole["stop_reason"]}
+    ending = [
+        {
+            "type": "message_delta",
+            "delta": stop,
+            "usage": {"output_tokens": usage["output_tokens"]},
+        },
+        {"type": "message_stop"},
+    ]
+    return opening, *(delta(1, type="text_delta", text=piece) for piece in pieces), ending
+
+
+STREAMERS = {"chat": _chat_stream, "responses": _responses_stream, "messages": _messages_stream}

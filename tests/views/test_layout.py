@@ -19,6 +19,8 @@ def random_needs(seed):
     for number in range(rng.randint(1, 60)):
         earlier = list(needs)[-reach:]
         needs[f"s{number}"] = rng.sample(earlier, min(len(earlier), rng.randint(0, 3)))
+    if seed % 5 == 0:
+        needs = {"root": [], **{n: [*needs[n], "root"] for n in needs}, "join": list(needs)}
     return needs
 
 
@@ -41,8 +43,8 @@ def test_edges_join_their_steps_and_nothing_overlaps(seed):
     needs = random_needs(seed)
     layout = layout_of(needs)
     assert layout == layout_of(needs)
-    width, height = layout.box_width, layout.box_height
-    boxes = {box.name: box for box in layout.boxes}
+    width, height = layout.boxes[0].width, layout.boxes[0].height
+    boxes = {box.path: box for box in layout.boxes}
     for a, b in itertools.combinations(layout.boxes, 2):
         assert abs(a.x - b.x) >= width or abs(a.y - b.y) >= height
     assert len(layout.edges) == sum(map(len, needs.values()))
@@ -62,7 +64,7 @@ def test_edges_join_their_steps_and_nothing_overlaps(seed):
 
 def test_crossings_that_can_be_undone_are():
     layout = layout_of({"a": [], "b": [], "c": [], "x": ["c"], "y": ["a"], "z": ["b"]})
-    y = {box.name: box.y for box in layout.boxes}
+    y = {box.path: box.y for box in layout.boxes}
     assert (y["a"], y["b"], y["c"]) == (y["y"], y["z"], y["x"])
 
 

@@ -46,3 +46,18 @@ def test_a_secret_input_shows_nowhere():
     shown = finished._repr_html_() + str(RunFailed(finished)) + repr(finished.steps)
     assert "hunt" not in shown
     assert "[redacted]" in shown
+
+
+def test_mermaid():
+    workflow = load("""
+        steps:
+          - {name: 'a_b "x" <i>', python: echo}
+          - {name: end, approval: Go?, depends_on: 'a_b "x" <i>'}
+    """)
+    assert workflow.to_mermaid() == (
+        "flowchart LR\n"
+        '    s0("a_b #34;x#34; #60;i#62;<br>python · echo")\n'
+        '    s1{{"end<br>approval"}}\n'
+        "    s0 --> s1\n"
+    )
+    assert ":::waiting" in workflow.run(check=False).to_mermaid()

@@ -1,48 +1,36 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { GateCard } from "./GateCard";
 import { Graph } from "./Graph";
-import type { Layout, Protocol, StepView, Update } from "./wire";
+import { Header } from "./Header";
+import { Inspector } from "./Inspector";
+import { type Store, useUpdates } from "./store";
+import { Timeline } from "./Timeline";
+import { matchesOf, Toolbar } from "./Toolbar";
 
-interface Props {
-  layout: Layout;
-  send: (message: Protocol["from_canvas"]) => void;
-  listen: (listener: (message: Protocol["to_canvas"]) => void) => () => void;
-}
-
-export function Canvas({ layout, send, listen }: Props) {
-  const [run, setRun] = useState<Update>();
-  const [steps, setSteps] = useState(new Map<string, StepView>());
-  const [refusals, setRefusals] = useState(new Map<string, string>());
-
-  useEffect(() => {
-    const stop = listen((message) => {
-      if (message.type === "refusal") {
-        setRefusals((old) => new Map(old).set(message.gate, message.message));
-        return;
-      }
-      setRun(message);
-      setSteps((old) => new Map([...old, ...message.steps.map((s) => [s.name, s] as const)]));
-    });
-    send({ type: "sync" });
-    return stop;
-  }, [listen, send]);
-
-  if (!run) return <div class="anb">Starting…</div>;
+export function Canvas({ store }: { store: Store }) {
+  useUpdates(store);
+  const [query, setQuery] = useState("");
+  const { run, layout, view } = store;
+  if (!run || !layout) return <div class="anb anb-starting">Starting…</div>;
+  const matches = matchesOf(store, layout, query);
+  const gates = [...store.gates.values()];
   return (
-    <div class="anb" data-lm-suppress-shortcuts="true">
-      <header>
-        <b>{run.name}</b>
-        <b data-status={run.status}>{run.status}</b>
-        <span>{run.summary}</span>
-        <button type="button" onClick={() => send({ type: "cancel" })}>
-          Cancel
-        </button>
-      </header>
-      {run.notice && <mark>{run.notice}</mark>}
-      <Graph layout={layout} steps={steps} />
-      {run.gates.map((gate) => (
-        <GateCard key={gate.id} gate={gate} refusal={refusals.get(gate.id)} decide={send} />
+    // The attribute keeps Jupyter's one-letter shortcuts from firing while the canvas has focus.
+    <section class="anb" aria-label={`Workflow ${run.name}`} data-lm-suppress-shortcuts="true">
+      <Header store={store} run={run} />
+      <Toolbar store={store} query={query} setQuery={setQuery} matches={matches} />
+      {view.timeline ? (
+        <Timeline store={store} run={run} layout={layout} matches={matches} />
+      ) : (
+        <Graph store={store} layout={layout} matches={matches} />
+      )}
+      {view.selected !== null && <Inspector store={store} path={view.selected} />}
+      {gates.map((gate) => (
+        <GateCard key={gate.id} store={store} gate={gate} />
       ))}
-    </div>
+      <output class="anb-unseen">
+        {`${run.name} is ${run.status}. ${gates.map((gate) => gate.question).join(" ")}`}
+      </output>
+    </section>
   );
 }

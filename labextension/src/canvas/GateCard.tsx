@@ -1,46 +1,99 @@
 import { useState } from "preact/hooks";
-import type { Decide, GateView } from "./wire";
+import { StatusIcon } from "./StatusIcon";
+import type { Store } from "./store";
+import { ValueView } from "./ValueView";
+import type { GateField, GateView } from "./wire";
 
-interface Props {
-  gate: GateView;
-  refusal: string | undefined;
-  decide: (message: Decide) => void;
-}
-
-export function GateCard({ gate, refusal, decide }: Props) {
+export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
   const [comment, setComment] = useState("");
   const [edits, setEdits] = useState<Record<string, string>>({});
+  const isAnswered = store.answered.has(gate.id);
+  const refusal = store.refusals.get(gate.id);
   const answer = (approved: boolean) =>
-    decide({ type: "decide", gate: gate.id, approved, comment, edits });
+    isAnswered || store.decide(gate.id, approved, comment, edits);
   return (
-    <section class="anb-gate" aria-label={`Approval: ${gate.path}`}>
-      <b>{gate.question}</b>
-      {gate.fields.map(({ name, text, editable }) => (
-        <label key={name}>
-          {name}
-          <textarea
-            readOnly={!editable}
-            rows={Math.min(12, text.split("\n").length + 1)}
-            value={edits[name] ?? text}
-            onInput={(event) => setEdits({ ...edits, [name]: event.currentTarget.value })}
-          />
-        </label>
+    <section class="anb-gate" data-status="waiting" aria-label={`Approval: ${gate.path}`}>
+      <div class="anb-row">
+        <StatusIcon status="waiting" />
+        <b class="anb-question anb-grow">{gate.question}</b>
+        <code class="anb-muted">{gate.path}</code>
+      </div>
+      {gate.fields.map((field) => (
+        <Field
+          key={field.page.place.value}
+          store={store}
+          field={field}
+          isEditable={gate.editable}
+          onEdit={(text) => setEdits({ ...edits, [field.page.label]: text })}
+        />
       ))}
-      {refusal && <div role="alert">{refusal}</div>}
-      <footer>
+      {refusal && (
+        <p role="alert" class="anb-notice" data-status="failed">
+          {refusal}
+        </p>
+      )}
+      <div class="anb-row">
         <input
+          class="anb-grow"
           aria-label="Comment"
           placeholder="Comment (optional)"
           value={comment}
           onInput={(event) => setComment(event.currentTarget.value)}
         />
-        <button type="button" onClick={() => answer(false)}>
+        <button type="button" aria-disabled={isAnswered} onClick={() => answer(false)}>
           Reject
         </button>
-        <button type="button" class="anb-primary" onClick={() => answer(true)}>
+        <button
+          type="button"
+          class="anb-primary"
+          aria-disabled={isAnswered}
+          onClick={() => answer(true)}
+        >
           Approve
         </button>
-      </footer>
+      </div>
     </section>
+  );
+}
+
+interface FieldProps {
+  store: Store;
+  field: GateField;
+  isEditable: boolean;
+  onEdit: (text: string) => void;
+}
+
+function Field({ store, field: { page, draft }, isEditable, onEdit }: FieldProps) {
+  const [isEditing, setEditing] = useState(page.kind === "text");
+  if (draft !== null && isEditing) {
+    const lines = draft
+      .split("\n")
+      .reduce((sum, line) => sum + Math.ceil((line.length + 1) / 100), 0);
+    return (
+      <label class="anb-value">
+        <span class="anb-muted">{page.label} (editable)</span>
+        <textarea
+          rows={Math.min(16, lines + 1)}
+          spellcheck={false}
+          defaultValue={draft}
+          onInput={(event) => onEdit(event.currentTarget.value)}
+        />
+      </label>
+    );
+  }
+  return (
+    <div class="anb-field">
+      <ValueView store={store} first={page} />
+      {draft !== null && (
+        <button type="button" class="anb-link" onClick={() => setEditing(true)}>
+          {`Edit ${page.label} as JSON`}
+        </button>
+      )}
+      {draft === null && isEditable && (
+        <p class="anb-muted">
+          Only text and JSON values, with no secret in them, can be edited here.
+        </p>
+      )}
+    </div>
   );
 }

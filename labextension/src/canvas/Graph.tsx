@@ -1,40 +1,136 @@
-import type { Layout, StepView } from "./wire";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Camera, type Sight } from "./camera";
+import { DIRECTIONS, neighbour, overlaps, placedBoxes } from "./geometry";
+import { StepBox } from "./StepBox";
+import type { Store } from "./store";
+import type { Matches } from "./Toolbar";
+import type { Layout } from "./wire";
 
-export function Graph({ layout, steps }: { layout: Layout; steps: Map<string, StepView> }) {
-  const { width, height, box_width, box_height } = layout;
-  const targets = new Set(layout.edges.map((edge) => edge.target));
-  const arrows = layout.boxes
-    .filter((box) => targets.has(box.name))
-    .map((box) => `M${box.x} ${box.y + box_height / 2}l-7 -4v8z`);
+const ZOOM_STEP = 1.4;
+const PAN_STEP = 80;
+const KEYS =
+  "Arrow keys move between steps, and pan with Shift. Enter inspects a step, and O opens a " +
+  "child workflow. Plus and minus zoom, and 0 fits. Ctrl and the wheel zoom too.";
+
+interface Props {
+  store: Store;
+  layout: Layout;
+  matches: Matches;
+}
+
+export function Graph({ store, layout, matches }: Props) {
+  const frame = useRef<HTMLFieldSetElement>(null);
+  const panned = useRef<HTMLDivElement>(null);
+  const scaled = useRef<HTMLDivElement>(null);
+  const camera = useRef<Camera>(null);
+  const [sight, setSight] = useState<Sight>();
+  const [cursor, setCursor] = useState<string | null>(null);
+  const takesFocus = useRef(false);
+  const boxes = placedBoxes(layout);
+  const { selected } = store.view;
+  // One step is in the tab order, and the arrow keys move that place.
+  const current = boxes.find((box) => box.path === cursor) ?? boxes[0];
+
+  useLayoutEffect(() => {
+    if (!frame.current || !panned.current || !scaled.current) return;
+    camera.current = new Camera(frame.current, panned.current, scaled.current, setSight);
+    return () => camera.current?.dispose();
+  }, []);
+  useLayoutEffect(() => camera.current?.show(layout), [layout]);
+  useLayoutEffect(() => {
+    const box = boxes.find(({ path }) => path === selected);
+    if (!box) return;
+    setCursor(box.path);
+    camera.current?.reveal(box);
+  }, [selected]);
+  useLayoutEffect(() => {
+    if (takesFocus.current) frame.current?.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
+    takesFocus.current = false;
+  });
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (!current || event.ctrlKey || event.metaKey || event.altKey) return;
+    const direction = DIRECTIONS[event.key];
+    if (direction && event.shiftKey) {
+      camera.current?.pan(-direction[0] * PAN_STEP, -direction[1] * PAN_STEP);
+    } else if (direction) {
+      const next = neighbour(boxes, current, direction) ?? current;
+      takesFocus.current = next !== current;
+      setCursor(next.path);
+      camera.current?.reveal(next);
+    } else if (event.key === "+" || event.key === "=") camera.current?.zoom(ZOOM_STEP);
+    else if (event.key === "-") camera.current?.zoom(1 / ZOOM_STEP);
+    else if (event.key === "0") camera.current?.fit();
+    else if (event.key.toLowerCase() === "o") store.toggleChild(current.path);
+    else if (event.key === "Escape") store.select(null);
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  const drawn = boxes.filter((box) => box === current || (sight && overlaps(box, sight.area)));
   return (
     <div class="anb-graph">
-      <svg viewBox={`0 0 ${width} ${height}`} style={{ maxWidth: width, minWidth: width * 0.6 }}>
-        <title>The workflow's steps</title>
-        <path class="anb-edges" d={layout.segments.join("")} />
-        <path class="anb-arrows" d={arrows.join("")} />
-        {layout.boxes.map(({ name, x, y }) => (
-          <foreignObject key={name} x={x} y={y} width={box_width} height={box_height}>
-            <StepBox step={steps.get(name)} />
-          </foreignObject>
-        ))}
-      </svg>
+      <fieldset
+        ref={frame}
+        class="anb-frame"
+        aria-label={`Steps. ${KEYS}`}
+        data-zoom={sight?.zoom}
+        onKeyDown={onKeyDown}
+      >
+        <div ref={panned} class="anb-panned">
+          <div ref={scaled} class="anb-scaled">
+            <Edges layout={layout} selected={selected} />
+            {drawn.map((box) => (
+              <StepBox
+                key={box.path}
+                store={store}
+                box={box}
+                step={store.steps.get(box.path)}
+                isFar={sight?.zoom === "far"}
+                isCurrent={box === current}
+                isSelected={box.path === selected}
+                isDimmed={matches !== null && !matches.has(box.path)}
+              >
+                {box.inner && <Edges layout={box.inner} selected={selected} />}
+              </StepBox>
+            ))}
+          </div>
+        </div>
+      </fieldset>
+      <span class="anb-switch anb-zoom" title={KEYS}>
+        <button
+          type="button"
+          aria-label="Zoom out"
+          onClick={() => camera.current?.zoom(1 / ZOOM_STEP)}
+        >
+          −
+        </button>
+        <button type="button" aria-label="Zoom in" onClick={() => camera.current?.zoom(ZOOM_STEP)}>
+          +
+        </button>
+        <button type="button" onClick={() => camera.current?.fit()}>
+          Fit
+        </button>
+      </span>
     </div>
   );
 }
 
-function StepBox({ step }: { step: StepView | undefined }) {
-  if (!step) return null;
-  return (
-    <div class="anb-step" data-step={step.name} data-status={step.status} title={step.note}>
-      <div class="anb-title">
-        <b>{step.name}</b>
-        <span>{step.time}</span>
-      </div>
-      <div>{step.kind}</div>
-      <div>{step.note}</div>
-      {step.progress !== null && (
-        <div class="anb-bar" style={{ width: `${step.progress * 100}%` }} />
-      )}
-    </div>
-  );
+function Edges({ layout, selected }: { layout: Layout; selected: string | null }) {
+  return useMemo(() => {
+    const targets = new Set(layout.edges.map((edge) => edge.target));
+    const arrows = layout.boxes
+      .filter((box) => targets.has(box.path))
+      .map((box) => `M${box.x} ${box.y + box.height / 2}l-7 -4v8z`);
+    const touching = layout.edges.filter((e) => e.source === selected || e.target === selected);
+    const lit = [...new Set(touching.flatMap((edge) => edge.segments))];
+    return (
+      <svg class="anb-edges" width={layout.width} height={layout.height} aria-hidden="true">
+        <path d={layout.segments.join("")} />
+        <path class="anb-lit" d={lit.map((segment) => layout.segments[segment]).join("")} />
+        <path class="anb-arrows" d={arrows.join("")} />
+      </svg>
+    );
+  }, [layout, selected]);
 }

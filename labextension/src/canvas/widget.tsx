@@ -1,22 +1,31 @@
 import type { AnyModel } from "@anywidget/types";
 import { render } from "preact";
 import { Canvas } from "./Canvas";
-import type { Layout } from "./wire";
-import "./canvas.css";
+import { adoptStills } from "./stills";
+import { Store } from "./store";
+import "./styles/base.css";
+import "./styles/graph.css";
+import "./styles/panels.css";
 
-export default {
-  render({ model, el }: { model: AnyModel<{ graph: Layout }>; el: HTMLElement }) {
-    render(
-      <Canvas
-        layout={model.get("graph")}
-        send={(message) => model.send(message)}
-        listen={(listener) => {
-          model.on("msg:custom", listener);
-          return () => model.off("msg:custom", listener);
-        }}
-      />,
-      el,
-    );
-    return () => render(null, el);
-  },
+export default () => {
+  let store: Store;
+
+  function mount(element: HTMLElement): () => void {
+    render(<Canvas store={store} />, element);
+    return () => render(null, element);
+  }
+
+  return {
+    initialize({ model }: { model: AnyModel<{ canvas_id: string }> }) {
+      store = new Store((request) => model.send(request));
+      model.on("msg:custom", (update) => store.receive(update));
+      store.resync();
+      const release = adoptStills(model.get("canvas_id"), store, mount);
+      return () => {
+        release();
+        store.dispose();
+      };
+    },
+    render: ({ el }: { el: HTMLElement }) => mount(el),
+  };
 };

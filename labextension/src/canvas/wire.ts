@@ -6,64 +6,153 @@ export type Status = "pending" | "running" | "waiting" | "succeeded" | "failed" 
  * The root of the generated types.
  */
 export interface Protocol {
-  layout: Layout;
-  to_canvas: Update | Refusal;
-  from_canvas: Sync | Cancel | Decide;
+  update: Update;
+  request: Look | Fetch | Export | Cancel | Decide;
+}
+/**
+ * The kernel's one message. What is None has not changed.
+ */
+export interface Update {
+  number: number;
+  is_complete: boolean;
+  run: RunView;
+  steps: StepView[];
+  layout: Layout | null;
+  gate_ids: string[];
+  new_gates: GateView[];
+  detail: Detail | null;
+  critical_path: string[] | null;
+  pages: Page[];
+  refusals: Refusal[];
+  files: File[];
+}
+export interface RunView {
+  name: string;
+  status: Status;
+  is_active: boolean;
+  seconds: number;
+  summary: string;
+  notice: string;
+  inputs: InputView[];
+}
+export interface InputView {
+  name: string;
+  origin: string;
+  preview: string;
+}
+export interface StepView {
+  path: string;
+  name: string;
+  status: Status;
+  kind: string;
+  note: string;
+  time: string;
+  pace: string;
+  done: number | null;
+  failed: number | null;
+  start: number | null;
+  end: number | null;
+  has_child: boolean;
 }
 export interface Layout {
   width: number;
   height: number;
-  box_width: number;
-  box_height: number;
   boxes: Box[];
   segments: string[];
   edges: Edge[];
 }
 export interface Box {
-  name: string;
+  path: string;
   x: number;
   y: number;
+  width: number;
+  height: number;
+  inner: Layout | null;
 }
 export interface Edge {
   source: string;
   target: string;
   segments: number[];
 }
-export interface Update {
-  type: "update";
-  name: string;
-  status: Status;
-  summary: string;
-  notice: string;
-  steps: StepView[];
-  gates: GateView[];
-}
-export interface StepView {
-  name: string;
-  status: Status;
-  kind: string;
-  note: string;
-  time: string;
-  progress: number | null;
-}
 export interface GateView {
   id: string;
   path: string;
   question: string;
+  editable: boolean;
   fields: GateField[];
 }
 export interface GateField {
-  name: string;
+  page: Page;
+  draft: string | null;
+}
+export interface Page {
+  place: Place;
+  label: string;
+  kind: "text" | "table" | "image";
+  total: number;
+  size: number;
   text: string;
-  editable: boolean;
+  columns: string[];
+  rows: Cell[][];
+}
+/**
+ * Part of a value. `inside` leads to a cell of it, a cell of that cell, and so on.
+ */
+export interface Place {
+  value: string;
+  inside: CellAddress[];
+  offset: number;
+}
+export interface CellAddress {
+  row: number;
+  column: number;
+}
+export interface Cell {
+  text: string;
+  is_cut: boolean;
+}
+export interface Detail {
+  path: string;
+  item: number | null;
+  items: number;
+  description: string;
+  sections: Section[];
+}
+export interface Section {
+  title: string;
+  pages: Page[];
+  lists_items: boolean;
 }
 export interface Refusal {
-  type: "refusal";
   gate: string;
   message: string;
 }
-export interface Sync {
-  type: "sync";
+export interface File {
+  request: string;
+  name: string;
+  text: string;
+}
+/**
+ * What the person is looking at.
+ */
+export interface Look {
+  type: "look";
+  selected: string | null;
+  item: number | null;
+  opened: {
+    [k: string]: number;
+  };
+  timeline: boolean;
+  needs_everything: boolean;
+}
+export interface Fetch {
+  type: "fetch";
+  place: Place;
+}
+export interface Export {
+  type: "export";
+  request: string;
+  format: "svg" | "mermaid";
 }
 export interface Cancel {
   type: "cancel";

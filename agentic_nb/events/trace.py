@@ -1,0 +1,54 @@
+"""What one step or item was given, asked and printed. Its size is bounded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentic_nb.events.kinds import InputsRead, ModelAsked, Printed, ReplyGrew
+from agentic_nb.events.values import Image
+
+TraceEvent = InputsRead | ModelAsked | ReplyGrew | Printed
+
+_KEPT_EXCHANGES = 20
+_KEPT_IMAGES = 10
+_KEPT_CHARACTERS = 200_000
+
+
+@dataclass(slots=True)
+class Exchange:
+    number: int
+    system: str
+    prompt: str
+    reply: list[str] = field(default_factory=list)
+    finished: bool = False
+
+
+@dataclass(slots=True)
+class Trace:
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    exchanges: list[Exchange] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    printed: list[str] = field(default_factory=list)
+    printed_length: int = 0
+
+    @property
+    def printed_too_much(self) -> bool:
+        return self.printed_length >= _KEPT_CHARACTERS
+
+    def apply(self, event: TraceEvent) -> None:
+        match event:
+            case InputsRead():
+                self.inputs = event.inputs
+            case ModelAsked():
+                number = self.exchanges[-1].number + 1 if self.exchanges else 1
+                self.exchanges.append(Exchange(number, event.system, event.prompt))
+                del self.exchanges[:-_KEPT_EXCHANGES]
+            case ReplyGrew(whole=True):
+                self.exchanges[-1].reply, self.exchanges[-1].finished = [event.text], True
+            case ReplyGrew():
+                self.exchanges[-1].reply.append(event.text)
+            case Printed(output=Image() as image):
+                self.images = [*self.images, image][-_KEPT_IMAGES:]
+            case Printed(output=str(text)) if not self.printed_too_much:
+                self.printed.append(text[: _KEPT_CHARACTERS - self.printed_length])
+                self.printed_length += len(text)

@@ -1,0 +1,66 @@
+"""Credits prints and plots to the step that made them. They still reach the cell as usual."""
+
+import base64
+import contextlib
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, TextIO
+
+from agentic_nb import host
+from agentic_nb.events.kinds import Printed
+from agentic_nb.events.values import Image
+from agentic_nb.notebook.overlay import shared
+from agentic_nb.steps.python import current_call
+
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
+
+
+@shared
+def capture_output() -> Iterator[None]:
+    publisher = host.shell().display_pub
+    publish = publisher.publish
+
+    def publish_and_credit(data: Mapping[str, Any], *args: Any, **options: Any) -> Any:
+        if not options.get("update") and current_call.get():
+            _credit(_image_in(data) or f"{data.get('text/plain', '')}\n")
+        return publish(data, *args, **options)
+
+    publisher.publish = publish_and_credit
+    tees = {name: _Tee(getattr(sys, name)) for name in ("stdout", "stderr")}
+    for name, tee in tees.items():
+        setattr(sys, name, tee)
+    try:
+        yield
+    finally:
+        publisher.publish = publish
+        for name, tee in tees.items():
+            if getattr(sys, name) is tee:  # Otherwise its new owner will put ours back, harmlessly.
+                setattr(sys, name, tee.stream)
+
+
+class _Tee:
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        written = self.stream.write(text)
+        _credit(text)
+        return written
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+def _credit(output: str | Image) -> None:
+    if call := current_call.get():
+        event = Printed(call.path, call.index, output)
+        with contextlib.suppress(RuntimeError):  # The kernel is shutting down.
+            host.kernel().io_loop.asyncio_loop.call_soon_threadsafe(call.execution.emit, event)
+
+
+def _image_in(data: Mapping[str, Any]) -> Image | None:
+    for mime_type in _IMAGE_TYPES:
+        if content := data.get(mime_type):
+            raw = content.encode() if mime_type.endswith("xml") else content
+            return Image(mime_type, raw if isinstance(raw, str) else base64.b64encode(raw).decode())
+    return None

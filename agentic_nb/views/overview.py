@@ -1,0 +1,75 @@
+"""A run at a glance: its header, its boxes and its critical path."""
+
+from collections.abc import Iterator
+
+from agentic_nb.spec.definition import Definition, Step, WorkflowAction
+from agentic_nb.spec.text import shorten
+from agentic_nb.views import captions
+from agentic_nb.views.layout import Opened, child_prefix
+from agentic_nb.views.subject import Subject
+from agentic_nb.views.wire import InputView, RunView, StepView
+
+
+def input_views(subject: Subject) -> list[InputView]:
+    return [
+        InputView(name=name, origin=origin, preview=subject.preview(subject.inputs[name], 200))
+        for name, origin in subject.input_origins.items()
+    ]
+
+
+def run_view(subject: Subject, inputs: list[InputView]) -> RunView:
+    state = subject.state
+    return RunView(
+        name=subject.definition.name,
+        status=state.status,
+        is_active=state.is_active,
+        seconds=state.seconds or 0,
+        summary=captions.run_summary(state),
+        notice=captions.PLACEHOLDER_NOTICE if state.placeholder else "",
+        inputs=inputs,
+    )
+
+
+def step_view(subject: Subject, path: str, step: Step) -> StepView:
+    state, origin = subject.step(path), subject.state.started or 0
+    done, failed = captions.progress(state) or (None, None)
+    return StepView(
+        path=path,
+        name=step.name,
+        status=state.status,
+        kind=subject.text(captions.kind_caption(step, state)),
+        note=shorten(subject.text(captions.step_note(state)), 300),
+        time=captions.duration(state.seconds),
+        pace=captions.pace(state),
+        done=done,
+        failed=failed,
+        start=state.started and state.started - origin,
+        end=state.ended and state.ended - origin,
+        has_child=isinstance(step.action, WorkflowAction),
+    )
+
+
+def visible_steps(
+    definition: Definition, opened: Opened, prefix: str = ""
+) -> Iterator[tuple[str, Step, Definition]]:
+    """Each drawn step's path, the step, and the workflow that it belongs to."""
+    for name, step in definition.steps.items():
+        path = prefix + name
+        yield path, step, definition
+        if path in opened and isinstance(step.action, WorkflowAction):
+            yield from visible_steps(step.action.child, opened, child_prefix(path, step, opened))
+
+
+def critical_path(subject: Subject) -> list[str]:
+    """From the last step to end, back through the dependency that each waited for longest."""
+    states = subject.state.steps
+
+    def finish(name: str) -> float:
+        return states[name].ended or float("inf")
+
+    path: list[str] = []
+    candidates = [name for name, state in states.items() if state.started]
+    while candidates:
+        path.append(max(candidates, key=finish))
+        candidates = list(subject.definition.steps[path[-1]].needs)
+    return [name for name in reversed(path) if states[name].started]

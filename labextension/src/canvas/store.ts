@@ -1,0 +1,171 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import type {
+  Detail,
+  Export,
+  File,
+  GateView,
+  Layout,
+  Look,
+  Page,
+  Place,
+  Protocol,
+  RunView,
+  StepView,
+  Update,
+} from "./wire";
+
+type Request = Protocol["request"];
+export type View = Omit<Look, "type" | "needs_everything">;
+
+/** While a run is active the kernel sends an update every second, so silence means a lost one. */
+const SILENCE_MS = 4000;
+
+/** What the kernel has told us and what the person has chosen. It outlives any one rendering. */
+export class Store {
+  run?: RunView;
+  layout?: Layout;
+  detail?: Detail;
+  section?: string;
+  criticalPath = new Set<string>();
+  view: View = { selected: null, item: null, opened: {}, timeline: false };
+  readonly steps = new Map<string, StepView>();
+  readonly gates = new Map<string, GateView>();
+  readonly refusals = new Map<string, string>();
+  /** Gates whose answer is on its way. */
+  readonly answered = new Set<string>();
+  /** For each value that the person has paged through, the page that they reached. */
+  readonly pages = new Map<string, Page>();
+
+  private lastUpdate = 0;
+  private watchdog?: number;
+  private refetching?: number;
+  private readonly exports = new Set<string>();
+  private readonly listeners = new Set<() => void>();
+
+  constructor(private readonly send: (request: Request) => void) {}
+
+  receive(update: Update): void {
+    if (!update.is_complete && update.number !== this.lastUpdate + 1) this.resync();
+    this.lastUpdate = update.number;
+    this.run = update.run;
+    this.layout = update.layout ?? this.layout;
+    for (const step of update.steps) this.steps.set(step.path, step);
+    if (update.critical_path) this.criticalPath = new Set(update.critical_path);
+    if (update.detail?.path === this.view.selected) this.takeDetail(update.detail);
+    for (const page of update.pages) this.pages.set(page.place.value, page);
+    for (const file of update.files) if (this.exports.delete(file.request)) download(file);
+    this.takeGates(update);
+    clearTimeout(this.watchdog);
+    if (update.run.is_active) this.watchdog = setTimeout(() => this.resync(), SILENCE_MS);
+    this.notify();
+  }
+
+  private takeDetail(detail: Detail): void {
+    this.detail = detail;
+    // A detail holds first pages only. Later pages of a value that is still growing are asked for.
+    for (const { place } of detail.sections.flatMap((section) => section.pages)) {
+      const reached = this.pages.get(place.value)?.place;
+      if (reached?.offset || reached?.inside.length) this.refetchSoon(reached.value);
+      else this.pages.delete(place.value);
+    }
+  }
+
+  private refetchSoon(value: string): void {
+    this.refetching ??= setTimeout(() => {
+      this.refetching = undefined;
+      const page = this.pages.get(value);
+      if (page) this.fetch(page.place);
+    }, 1000);
+  }
+
+  private takeGates(update: Update): void {
+    const open = new Set(update.gate_ids);
+    for (const gate of update.new_gates) this.gates.set(gate.id, gate);
+    for (const id of this.gates.keys()) if (!open.has(id)) this.gates.delete(id);
+    if (update.is_complete) this.answered.clear();
+    for (const { gate, message } of update.refusals) {
+      this.refusals.set(gate, message);
+      this.answered.delete(gate);
+    }
+  }
+
+  resync(): void {
+    this.send({ type: "look", ...this.view, needs_everything: true });
+  }
+
+  look(change: Partial<View>): void {
+    this.view = { ...this.view, ...change };
+    this.send({ type: "look", ...this.view, needs_everything: false });
+    this.notify();
+  }
+
+  select(path: string | null): void {
+    this.look({ selected: path, item: null });
+  }
+
+  /** An opened `for_each` of child workflows shows the child of the item that was picked. */
+  pickItem(item: number | null): void {
+    const { selected, opened } = this.view;
+    const follows = selected !== null && item !== null && Object.hasOwn(opened, selected);
+    this.look({ item, opened: follows ? { ...opened, [selected]: item } : opened });
+  }
+
+  showSection(title: string): void {
+    this.section = title;
+    this.notify();
+  }
+
+  toggleChild(path: string): void {
+    const { selected, item, opened } = this.view;
+    const others = Object.entries(opened).filter(([other]) => other !== path);
+    const added: [string, number] = [path, selected === path ? (item ?? 0) : 0];
+    const isOpen = Object.hasOwn(opened, path);
+    this.look({ opened: Object.fromEntries(isOpen ? others : [...others, added]) });
+  }
+
+  fetch(place: Place): void {
+    this.send({ type: "fetch", place });
+  }
+
+  export(format: Export["format"]): void {
+    const request = `${Math.random()}`; // Other tabs get the reply too, and must not download it.
+    this.exports.add(request);
+    this.send({ type: "export", request, format });
+  }
+
+  cancel(): void {
+    this.send({ type: "cancel" });
+  }
+
+  decide(gate: string, approved: boolean, comment: string, edits: Record<string, string>): void {
+    this.answered.add(gate);
+    this.refusals.delete(gate);
+    this.send({ type: "decide", gate, approved, comment, edits });
+    this.notify();
+  }
+
+  subscribe(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  dispose(): void {
+    clearTimeout(this.watchdog);
+    clearTimeout(this.refetching);
+  }
+
+  private notify(): void {
+    for (const listener of this.listeners) listener();
+  }
+}
+
+export function useUpdates(store: Store): void {
+  const [, setCount] = useState(0);
+  useLayoutEffect(() => store.subscribe(() => setCount((count) => count + 1)), [store]);
+}
+
+function download({ name, text }: File): void {
+  const href = URL.createObjectURL(new Blob([text]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

@@ -1,0 +1,82 @@
+"""A watched run streams its replies, and must end just as an unwatched one does."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+
+from agentic_nb.views.feed import Feed
+from agentic_nb.views.wire import Look
+from tests.support.model_server import ENCODERS, Raw, Stopped
+from tests.support.workflows import load, until
+
+TEXT = "steps: [{name: a, prompt: Hello}]"
+TYPED = "steps: [{name: a, prompt: Hello, outputs: {n: integer}}]"
+
+
+def watched(text, selected=None):
+    run = load(text).prepare()
+    feed = Feed(run.subject)
+    feed.look(Look(type="look", selected=selected))
+    run.watch(feed)
+    run.events.subscribe(feed.note)
+    return run, feed
+
+
+@pytest.mark.parametrize(
+    ("text", "replies"),
+    [
+        (TEXT, ["one\u2028line é"]),
+        (TYPED, [{"n": "x"}, {"n": 1}]),
+        (TEXT, [Stopped("truncated", "cut")]),
+        (TEXT, [Stopped("refused", "No.")]),
+        (TEXT, [Raw(500, {"error": {"message": "down"}})]),
+    ],
+)
+async def test_streamed_and_unstreamed_runs_agree(any_model, text, replies):
+    any_model.script(*replies, *replies)
+    plain = await load(text).arun(check=False)
+    streamed, _ = watched(text)
+    await streamed.execute()
+    for field in ("status", "result", "error", "usage"):
+        assert getattr(streamed.steps["a"], field) == getattr(plain.steps["a"], field)
+    unstreamed_last, streamed_last = any_model.received[len(replies) - 1], any_model.received[-1]
+    assert streamed_last.body["stream"]
+    assert streamed_last.turns == unstreamed_last.turns
+
+
+async def test_a_stream_that_breaks_off_is_no_reply(any_model):
+    any_model.script(Stopped("complete", "half a reply", breaks_off=True))
+    run, _ = watched(TEXT)
+    await run.execute()
+    assert "broke off" in run.error
+
+
+async def test_a_server_that_ignores_streaming(any_model, protocol):
+    any_model.script(Raw(200, ENCODERS[protocol](Stopped("complete", "whole"))))
+    run, _ = watched(TEXT)
+    await run.execute()
+    assert run.steps["a"].result == "whole"
+
+
+async def test_half_a_reply_shows_but_half_a_key_does_not(any_model, monkeypatch):
+    key, pause = "sk-canary-0123456789abcdef", threading.Event()
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    any_model.script(Stopped("complete", f"Use {key} now", pause))
+    run, feed = watched(TEXT, selected="a")
+    task = asyncio.create_task(run.execute())
+    traces = lambda: run.steps["a"].traces or {}  # noqa: E731
+    await until(lambda: any(e.reply for trace in traces().values() for e in trace.exchanges))
+    reply = feed.update().detail.sections[0].pages[0]
+    pause.set()
+    await task
+    assert (reply.label, reply.text) == ("Reply", "Use …")
+    assert "canary" not in json.dumps(feed.update().model_dump())
+
+
+@pytest.mark.parametrize("selected", [None, "a"])
+async def test_items_stream_only_while_their_step_is_looked_at(model, selected):
+    run, _ = watched("steps: [{name: a, for_each: [1], prompt: Hello}]", selected)
+    await run.execute()
+    assert ("stream" in model.received[0].body) == bool(selected)
