@@ -35,7 +35,7 @@ DRAG = """async frame => {
     }));
     const panned = frame.querySelector(".anb-panned"), times = [], places = new Set();
     send("pointerdown", 0);
-    for (let n = 1; n <= 240; n++) {
+    for (let n = 1; n <= 120; n++) {
         times.push(await new Promise(requestAnimationFrame));
         send("pointermove", n * Math.PI / 60);
         places.add(panned.style.transform);

@@ -17,6 +17,7 @@ _COLUMN_GAP, _STEP_GAP, _WAYPOINT_ROOM = 40, 16, 14
 _TRACK = 7  # Between parallel edges on their way to the next row.
 _MOST_TRACKS = 6
 _WIDE_FAN = 8
+_WAYPOINT_WEIGHT = 0.0001  # Where a step and an edge want the same place, the edge gives way.
 _MARGIN = 12
 _VIEWPORT = 1000, 520
 _READABLE_SCALE = 0.8
@@ -104,14 +105,16 @@ def _links(column: list[Slot]) -> list[Link]:
 def _align(columns: list[list[Slot]]) -> None:
     """Draws each slot toward its neighbours, so that edges run as level as they can."""
     # Without a bound, a run of lopsided columns would drift off diagonally.
-    reach = max(sum(map(_room, column)) for column in columns) / 2
+    reach = max(sum(map(_room, column)) for column in columns) / 2 + _WAYPOINT_ROOM
     for column in columns:
         _spread(column, [0.0] * len(column), reach)
     for forward in (True, False, True):
         for column in columns if forward else reversed(columns):
             wishes = []
             for slot in column:
-                neighbours = (slot.before if forward else slot.after) or [slot]
+                linked = slot.before if forward else slot.after
+                # Steps line up with steps, and leave the bending to the long edges.
+                neighbours = [other for other in linked if other.name] or linked or [slot]
                 wishes.append(sum(other.y for other in neighbours) / len(neighbours))
             _spread(column, wishes, reach)
 
@@ -122,14 +125,15 @@ def _spread(column: list[Slot], wishes: list[float], reach: float) -> None:
     With each slot's least offset taken away this is isotonic regression: pool adjacent violators.
     """
     offsets = [0.0, *accumulate((_room(a) + _room(b)) / 2 for a, b in pairwise(column))]
-    pools: list[tuple[float, int]] = []
-    for wish, offset in zip(wishes, offsets, strict=True):
-        total, size = wish - offset, 1
-        while pools and pools[-1][0] / pools[-1][1] > total / size:
-            other_total, other_size = pools.pop()
-            total, size = total + other_total, size + other_size
-        pools.append((total, size))
-    levels = (total / size for total, size in pools for _ in range(size))
+    pools: list[tuple[float, float, int]] = []
+    for slot, wish, offset in zip(column, wishes, offsets, strict=True):
+        weight = 1 if slot.name else _WAYPOINT_WEIGHT
+        total, size = (wish - offset) * weight, 1
+        while pools and pools[-1][0] / pools[-1][1] > total / weight:
+            other_total, other_weight, other_size = pools.pop()
+            total, weight, size = total + other_total, weight + other_weight, size + other_size
+        pools.append((total, weight, size))
+    levels = (total / weight for total, weight, size in pools for _ in range(size))
     for slot, level, offset in zip(column, levels, offsets, strict=True):
         slot.y = max(-reach, min(level, reach - offsets[-1])) + offset
 

@@ -28,4 +28,6 @@ def mermaid(subject: Subject) -> str:
 def _escaped(text: str) -> str:
     """Mermaid reads HTML, Markdown and formulas in a label, so punctuation goes as entity codes."""
     plain = re.sub(r"[\x00-\x1f\x7f]", " ", text)
+    # Formulas ($$) and icons (fa:fa-) are found after decoding, so a word joiner parts them.
+    plain = re.sub(r"\$(?=\$)|:(?=fa-)", "\\g<0>\u2060", plain)
     return re.sub(r"[!-/:-@\[-^`{-~]|\b_|_\b", lambda match: f"#{ord(match[0])};", plain)

@@ -209,7 +209,7 @@ def test_markup_stays_text_and_nothing_is_fetched(run_cells, server):
         return [svg.querySelectorAll("img, script, strong, math, i").length, svg.body.textContent];
     }""")
     assert labels[0] == 0
-    assert MARKUP in labels[1]
+    assert MARKUP in labels[1].replace("\u2060", "")
     for button, start in (("Export SVG", "<svg"), ("Export Mermaid", "flowchart")):
         with tab.page.expect_download() as download:
             tab.button(button).click()

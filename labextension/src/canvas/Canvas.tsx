@@ -15,8 +15,7 @@ export function Canvas({ store }: { store: Store }) {
   const matches = matchesOf(store, layout, query);
   const gates = [...store.gates.values()];
   return (
-    // The attribute keeps Jupyter's one-letter shortcuts from firing while the canvas has focus.
-    <section class="anb" aria-label={`Workflow ${run.name}`} data-lm-suppress-shortcuts="true">
+    <section class="anb" aria-label={`Workflow ${run.name}`} onFocusIn={suppressShortcuts}>
       <Header store={store} run={run} />
       <Toolbar store={store} query={query} setQuery={setQuery} matches={matches} />
       {view.timeline ? (
@@ -33,4 +32,9 @@ export function Canvas({ store }: { store: Store }) {
       </output>
     </section>
   );
+}
+
+/** Or `d d` would delete the cell. Jupyter looks for this on the focused element itself. */
+function suppressShortcuts({ target }: FocusEvent): void {
+  if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
 }

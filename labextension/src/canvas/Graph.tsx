@@ -74,6 +74,7 @@ export function Graph({ store, layout, matches }: Props) {
       <fieldset
         ref={frame}
         class="anb-frame"
+        tabIndex={-1}
         aria-label={`Steps. ${KEYS}`}
         data-zoom={sight?.zoom}
         onKeyDown={onKeyDown}
@@ -127,10 +128,18 @@ function Edges({ layout, selected }: { layout: Layout; selected: string | null }
     const lit = [...new Set(touching.flatMap((edge) => edge.segments))];
     return (
       <svg class="anb-edges" width={layout.width} height={layout.height} aria-hidden="true">
-        <path d={layout.segments.join("")} />
+        {inPieces(layout.segments).map((piece) => (
+          <path key={piece} d={piece} />
+        ))}
         <path class="anb-lit" d={lit.map((segment) => layout.segments[segment]).join("")} />
         <path class="anb-arrows" d={arrows.join("")} />
       </svg>
     );
   }, [layout, selected]);
+}
+
+/** A browser strokes all of a path to repaint any part of it, so neighbours go in small groups. */
+function inPieces(segments: string[], size = 12): string[] {
+  const length = Math.ceil(segments.length / size);
+  return Array.from({ length }, (_, n) => segments.slice(n * size, (n + 1) * size).join(""));
 }

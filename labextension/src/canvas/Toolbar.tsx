@@ -54,12 +54,14 @@ export function Toolbar({ store, query, setQuery, matches }: Props) {
         onKeyDown={onKeyDown}
       />
       <output class="anb-muted anb-grow">{matches && `${matches.size} found`}</output>
-      <button type="button" class="anb-quiet" onClick={() => store.export("svg")}>
-        Export SVG
-      </button>
-      <button type="button" class="anb-quiet" onClick={() => store.export("mermaid")}>
-        Export Mermaid
-      </button>
+      <span>
+        <button type="button" class="anb-quiet" onClick={() => store.export("svg")}>
+          Export SVG
+        </button>
+        <button type="button" class="anb-quiet" onClick={() => store.export("mermaid")}>
+          Export Mermaid
+        </button>
+      </span>
     </div>
   );
 }

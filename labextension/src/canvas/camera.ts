@@ -48,6 +48,8 @@ export class Camera {
 
   show(content: { width: number; height: number }): void {
     this.content = content;
+    this.scaled.style.width = `${content.width}px`;
+    this.scaled.style.height = `${content.height}px`;
     this.resize();
   }
 
@@ -121,7 +123,7 @@ export class Camera {
       x + width <= area.x + area.width &&
       y + height <= area.y + area.height;
     if (isDrawn) return;
-    const around = { x: x - width / 2, y: y - height / 2, width: 2 * width, height: 2 * height };
+    const around = { x: x - width / 2, y: y - height / 4, width: 2 * width, height: 1.5 * height };
     this.sight = { zoom, area: around };
     this.onSight(this.sight);
   }
