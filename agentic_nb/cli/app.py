@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ _INVALID = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow locale must not cost a run its result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(command_parser("agentic-nb", in_notebook=False).parse_args(argv))
     except WorkflowError as error:

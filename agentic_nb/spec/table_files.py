@@ -14,7 +14,8 @@ Rows = list[dict[str, Any]]
 
 _DELIMITERS = ",;\t|"
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
-_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,3})?")
+_NO_NUMBER = {"", "nan", "na", "n/a", "#n/a", "null"}
 
 
 def read_text(path: Path) -> str:
@@ -73,9 +74,10 @@ def _read_csv(path: Path) -> Rows:
 
 def _typed(cells: list[str]) -> list[Any]:
     """Numbers only if the whole column is plainly numeric, so that 007 keeps its zeros."""
+    numbers = [None if cell.strip().lower() in _NO_NUMBER else cell.strip() for cell in cells]
     for pattern, convert in ((_INTEGER, int), (_DECIMAL, float)):
-        if all(pattern.fullmatch(cell.strip()) for cell in cells if cell):
-            return [convert(cell) if cell else None for cell in cells]
+        if any(numbers) and all(pattern.fullmatch(number) for number in numbers if number):
+            return [convert(number) if number else None for number in numbers]
     return [cell or None for cell in cells]
 
 

@@ -24,6 +24,7 @@ _UNMASK = str.maketrans(_STAND_INS, _PUNCTUATION)
 _FORBIDDEN = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff{_STAND_INS}]")
 _FENCED = re.compile(r"(\s*)```[\w ]*(\n.*\n)[ \t]*```\s*", re.DOTALL)
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
+_ODD_SPACE_AFTER_KEY = re.compile(rf"(?m)^[ -]*(?:\w+:)?{_ODD_SPACE.pattern}")
 _CURLY_QUOTED = re.compile("\u201c[^\u201c\u201d]*\u201d|\u2018[^\u2018\u2019]*\u2019")
 _CUT_SHORT = re.compile(r" +#(?:\d|\$\{)")
 
@@ -205,8 +206,9 @@ class _Builder:
         line = self._document.problem_at(offset, "", "").excerpt
         if "\t" in line[: len(line) - len(line.lstrip())]:
             self._stop(offset, "this line is indented with a tab.", "Indent with spaces.")
-        if _ODD_SPACE.search(line):
-            self._stop(offset, "this line has a non-breaking space.", "Use ordinary spaces.")
+        # After a key it hides the colon, which the parser notices only on the next line.
+        if odd := _ODD_SPACE_AFTER_KEY.search(self._document.text, 0, offset + len(line)):
+            self._stop(odd.end() - 1, "this line has a non-breaking space.", "Use an ordinary one.")
         remedy = (
             "Close the bracket or quote that opens here, and quote any text inside that has , or :"
             if unclosed

@@ -76,3 +76,10 @@ def test_cancel(run_cells):
     tab.button("Cancel").click()
     expect(tab.last_output).to_contain_text("ended cancelled")
     expect(tab.button("Approve")).to_have_count(0)
+
+
+def test_a_restart_does_not_leave_a_gate_looking_alive(run_cells):
+    tab = run_cells(GATED)
+    expect(tab.button("Approve")).to_be_visible()
+    tab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(tab.page.get_by_text("The kernel isn't answering")).to_be_visible()

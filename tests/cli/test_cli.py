@@ -50,6 +50,12 @@ def test_run_prints_outputs_and_nothing_else_on_stdout():
     assert "✓ a" in done.stderr
 
 
+def test_a_result_survives_an_ascii_terminal(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    write("w.yaml", "steps: [{name: a, assert: true}]\noutputs: {x: café}")
+    assert cli("run w.yaml").stdout == "x: caf\\xe9\n"
+
+
 def test_json():
     write("inputs.json", '\ufeff{"n": 2}')
     result = json.loads(cli("run workflows/add.yaml --input inputs.json --json").stdout)

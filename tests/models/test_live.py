@@ -2,8 +2,9 @@
 
 import pytest
 
+from agentic_nb.events.kinds import ReplyGrew
 from tests.support.model_server import settings_for
-from tests.support.workflows import run
+from tests.support.workflows import run, watched
 
 
 @pytest.fixture(autouse=True)
@@ -34,5 +35,17 @@ def test_text_and_declared_outputs():
 
 
 def test_truncation_is_noticed():
-    text = "steps: [{name: a, prompt: Tell a very long story., params: {max_tokens: 16}, retry: 0}]"
+    text = "steps: [{name: a, prompt: Tell a very long story., params: {max_tokens: 16}}]"
     assert "cut off" in run(text).error
+
+
+async def test_streaming():
+    step = "{name: a, prompt: What is the capital of France?, retry: 8, params: {max_tokens: 150}}"
+    streamed, _ = watched(f"steps: [{step}]")
+    events = []
+    streamed.events.subscribe(events.append)
+    await streamed.execute()
+    pieces = [event.text for event in events if isinstance(event, ReplyGrew) and not event.whole]
+    assert len(pieces) > 1
+    assert "".join(pieces).endswith(streamed.check().steps["a"].result)
+    assert streamed.usage.output_tokens > 0

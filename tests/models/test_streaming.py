@@ -6,22 +6,12 @@ import threading
 
 import pytest
 
-from agentic_nb.views.feed import Feed
-from agentic_nb.views.wire import Look
+from agentic_nb.events.kinds import ReplyGrew
 from tests.support.model_server import ENCODERS, Raw, Stopped
-from tests.support.workflows import load, until
+from tests.support.workflows import load, until, watched
 
 TEXT = "steps: [{name: a, prompt: Hello}]"
 TYPED = "steps: [{name: a, prompt: Hello, outputs: {n: integer}}]"
-
-
-def watched(text, selected=None):
-    run = load(text).prepare()
-    feed = Feed(run.subject)
-    feed.look(Look(type="look", selected=selected))
-    run.watch(feed)
-    run.events.subscribe(feed.note)
-    return run, feed
 
 
 @pytest.mark.parametrize(
@@ -66,8 +56,9 @@ async def test_half_a_reply_shows_but_half_a_key_does_not(any_model, monkeypatch
     any_model.script(Stopped("complete", f"Use {key} now", pause))
     run, feed = watched(TEXT, selected="a")
     task = asyncio.create_task(run.execute())
-    traces = lambda: run.steps["a"].traces or {}  # noqa: E731
-    await until(lambda: any(e.reply for trace in traces().values() for e in trace.exchanges))
+    events = []
+    run.events.subscribe(events.append)
+    await until(lambda: any(isinstance(event, ReplyGrew) for event in events))
     reply = feed.update().detail.sections[0].pages[0]
     pause.set()
     await task

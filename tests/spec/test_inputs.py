@@ -112,6 +112,14 @@ def test_table_files(name, text):
     assert bound("table", name) == ROWS
 
 
+def test_which_csv_columns_are_numbers():
+    Path("t.csv").write_text("small,gaps,code,country,price\n1e-05,3,12E3,NA,$1\n2,NaN,1,NA,2")
+    assert bound("table", "t.csv") == [
+        {"small": 1e-05, "gaps": 3, "code": "12E3", "country": "NA", "price": "$1"},
+        {"small": 2, "gaps": None, "code": "1", "country": "NA", "price": "2"},
+    ]
+
+
 def test_parquet():
     pd.DataFrame(ROWS).to_parquet("t.parquet")
     assert bound("table", "t.parquet") == ROWS

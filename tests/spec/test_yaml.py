@@ -85,6 +85,7 @@ def test_anchors_and_merges():
         ("steps:\n- name: a\n  prompt: Fix bug #12 now", 3, "starts a comment"),
         ("steps:\n- name: \u201ca\u201d\n  prompt: x", 2, "curly"),
         ("steps:\n- name: a\n\xa0\xa0prompt: x", 3, "U+00A0"),
+        ("name:\xa0a\nsteps: []", 1, "non-breaking"),
         ("steps:\n- {name: a, prompt: x\n- name: b", 2, "Close the bracket"),
         ("steps:\n- name: a\n  prompt: {{ item.text }}", 3, "${…}"),
         ("steps: !!python/object/apply:os.getcwd []", 1, "tags"),

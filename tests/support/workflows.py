@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import agentic_nb
+from agentic_nb.views.feed import Feed
+from agentic_nb.views.wire import Look
 
 ROOT = Path(__file__).parents[2]
 QUICKSTART = ROOT / "notebooks" / "quickstart.ipynb"
@@ -47,6 +49,16 @@ def start(text, inputs=None, /, **functions):
     started.approvals.attended = True
     started.task = asyncio.create_task(started.execute())
     return started
+
+
+def watched(text, selected=None):
+    """A run that has not started, and the feed of a canvas that is watching it."""
+    prepared = load(text).prepare()
+    feed = Feed(prepared.subject)
+    feed.look(Look(type="look", selected=selected))
+    prepared.watch(feed)
+    prepared.events.subscribe(feed.note)
+    return prepared, feed
 
 
 async def until(condition):

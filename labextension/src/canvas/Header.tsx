@@ -43,6 +43,11 @@ export function Header({ store, run }: { store: Store; run: RunView }) {
         </ul>
       )}
       {run.notice && <p class="anb-notice">{run.notice}</p>}
+      {store.isSilent && (
+        <p class="anb-notice" data-status="waiting" role="alert">
+          The kernel isn't answering, so this may be out of date. It is busy, or it has restarted.
+        </p>
+      )}
     </header>
   );
 }

@@ -26,6 +26,7 @@ export class Store {
   layout?: Layout;
   detail?: Detail;
   section?: string;
+  isSilent = false;
   criticalPath = new Set<string>();
   view: View = { selected: null, item: null, opened: {}, timeline: false };
   readonly steps = new Map<string, StepView>();
@@ -56,8 +57,17 @@ export class Store {
     for (const file of update.files) if (this.exports.delete(file.request)) download(file);
     this.takeGates(update);
     clearTimeout(this.watchdog);
-    if (update.run.is_active) this.watchdog = setTimeout(() => this.resync(), SILENCE_MS);
+    if (update.run.is_active) this.watchdog = setTimeout(() => this.onSilence(), SILENCE_MS);
+    this.isSilent = false;
     this.notify();
+  }
+
+  private onSilence(): void {
+    this.watchdog = setTimeout(() => {
+      this.isSilent = true;
+      this.notify();
+    }, SILENCE_MS);
+    this.resync();
   }
 
   private takeDetail(detail: Detail): void {
