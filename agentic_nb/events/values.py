@@ -50,6 +50,8 @@ class Gate:
     question: str
     content: Mapping[str, Any]
     editable: bool
+    deadline: float | None = None  # When it rejects itself, as `time.time()`.
+    replaces: str | None = None  # The gate whose content changed before it was approved.
 
 
 @dataclass(frozen=True, slots=True)

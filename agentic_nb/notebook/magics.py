@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import re
 import shlex
-from collections.abc import Coroutine
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -55,7 +54,8 @@ class NotebookFailed(PlainError):
 class WorkflowMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
-        self._background: set[asyncio.Task[None]] = set()
+        # Each run, and its cell's id if nothing but that cell's canvas can reach it.
+        self._background: dict[asyncio.Task[None], tuple[Run, str | None]] = {}
 
     @no_var_expand
     @line_cell_magic
@@ -85,7 +85,9 @@ class WorkflowMagics(Magics):
             return await _run_notebook(job)
         match arguments.command:
             case "run":
-                run = await self._run(workflow_to_run(arguments, namespace), arguments)
+                run = await self._run(
+                    workflow_to_run(arguments, namespace), arguments, not as_statement
+                )
                 return None if as_statement else run  # It has been drawn already.
             case "validate":
                 workflows = validate(arguments.targets, namespace)
@@ -94,7 +96,9 @@ class WorkflowMagics(Magics):
                 return list_workflows()
         return __version__
 
-    async def _run(self, workflow: Workflow, arguments: argparse.Namespace) -> Run:
+    async def _run(
+        self, workflow: Workflow, arguments: argparse.Namespace, is_returned: bool = False
+    ) -> Run:
         hidden = host.shell().user_ns_hidden
         namespace = host.notebook_namespace()
         variables = {
@@ -107,20 +111,28 @@ class WorkflowMagics(Magics):
             inputs, only=arguments.only, approve=arguments.approve, variables=variables
         )
         _bind(arguments.variable, run)
+        self._cancel_orphans()
         # Headless, nothing would wait for a background run or notice that it failed.
         in_background = arguments.background and can_use_canvas()
         present(run, in_background)
         if in_background:
-            self._keep(run.execute())
+            self._keep(run, None if arguments.variable or is_returned else _cell_id())
             return run
         with cancel_on_interrupt(run):
             await run.execute()
         return run.check()
 
-    def _keep(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
+    def _keep(self, run: Run, cell_id: str | None) -> None:
+        task = asyncio.create_task(run.execute())
+        self._background[task] = run, cell_id
+        task.add_done_callback(self._background.pop)
+
+    def _cancel_orphans(self) -> None:
+        """Running a cell again clears its canvas, the only handle on a run without a name."""
+        for run, cell_id in self._background.values():
+            if cell_id and cell_id == _cell_id():
+                run.cancel()
+                host.tell(f"This cell's earlier run of {run.name} is cancelled.")
 
 
 def _parse(parser: Parser, line: str) -> argparse.Namespace | None:
@@ -156,8 +168,19 @@ def _expand(value: Any) -> Any:
 
 
 def _bind(variable: str | None, value: Run | Workflow) -> None:
-    if variable:
-        host.notebook_namespace()[variable] = value
+    if not variable:
+        return
+    namespace = host.notebook_namespace()
+    if isinstance(earlier := namespace.get(variable), Run) and earlier.state.is_active:
+        message = f"`{variable}` is a run that is still {earlier.status} in the background."
+        remedy = f"Call {variable}.cancel(), await {variable}.wait(), or choose another name."
+        raise WorkflowError(Problem(message, remedy))
+    namespace[variable] = value
+
+
+def _cell_id() -> str | None:
+    cell_id: str | None = host.kernel().get_parent().get("metadata", {}).get("cellId")
+    return cell_id
 
 
 async def _run_notebook(job: NotebookJob) -> NotebookRun:

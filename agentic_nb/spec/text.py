@@ -35,14 +35,18 @@ def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ())
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
-        return value if math.isfinite(value) else None
+        return value if math.isfinite(value) else None if math.isnan(value) else json.dumps(value)
     if frames.or_none(value) is None:
         return None
     if id(value) in _within or (limit is not None and len(_within) >= _PREVIEW_DEPTH):
         return "…"
     within = (*_within, id(value))
     if (fields := fields_of(value)) is not None:
-        data = {to_text(k): to_data(v, limit, within) for k, v in islice(fields.items(), limit)}
+        pairs = list(islice(fields.items(), limit))
+        keys = [to_text(key) for key, _ in pairs]
+        if len(set(keys)) < len(keys):  # Such as 1 and "1".
+            keys = [repr(key) for key, _ in pairs]
+        data = {key: to_data(v, limit, within) for key, (_, v) in zip(keys, pairs, strict=True)}
         return data | {"…": "…"} if len(data) < len(fields) else data
     is_tabular = frames.is_frame(value) or (frames.is_vector(value) and value.shape)
     if is_tabular or isinstance(value, list | tuple | range | Set):

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -32,40 +33,50 @@ class ApprovalRunner(Runner):
         self._approvals = approvals
 
     async def run(self, call: Call) -> Outcome:
-        question = call.execution.redact(self._action.question(call))
-        content = call.read_inputs()
-        outputs_of(call.step.outputs, content)
-        answer = await self._get_answer(call, question, content)
+        gate, answer = await self._get_answer(call)
         if answer is None:
             path = without_items(call.item_path)
             remedy = f"To approve it, pass --approve {path} or set AGENTIC_APPROVE={path}."
-            return Outcome(WAITING, error=f'Nobody is here to answer "{question}" {remedy}')
+            return Outcome(WAITING, error=f'Nobody is here to answer "{gate.question}" {remedy}')
         decision = answer.decision
         if not decision.approved:
             comment = f": {decision.comment}" if decision.comment else "."
             return Outcome(REJECTED, error=f"By {decision.by}{comment}", decision=decision)
         return Outcome(SUCCEEDED, answer.content, answer.content, decision=decision)
 
-    async def _get_answer(self, call: Call, question: str, content: Content) -> Answer | None:
+    def _gate(self, call: Call, replaces: Gate | None) -> Gate:
+        content = call.read_inputs()
+        outputs_of(call.step.outputs, content)
+        return Gate(
+            id=os.urandom(8).hex(),
+            path=call.item_path,
+            question=call.execution.redact(self._action.question(call)),
+            content=content,
+            editable=self._action.editable,
+            deadline=call.step.timeout and time.time() + call.step.timeout,
+            replaces=replaces.id if replaces else None,
+        )
+
+    async def _get_answer(self, call: Call) -> tuple[Gate, Answer | None]:
+        gate = None
         while True:
+            gate = self._gate(call, replaces=gate)
+            content = gate.content
             shown = await _hash(content)
-            gate = Gate(
-                os.urandom(8).hex(), call.item_path, question, content, self._action.editable
-            )
             pending = self._approvals.ask(gate, partial(_edited, gate, call.step.outputs))
             waits = pending is not None and not pending.done()
             call.execution.emit(GateOpened(call.path, gate))
             decision = None
             try:
                 if pending is None:
-                    return None
+                    return gate, None
                 answer = await _before_timeout(pending, call.step.timeout, content)
                 # Values are shared, not copied, so another branch can change one while we wait.
                 if waits and answer.decision.approved and await _hash(content) != shown:
                     continue
                 decided = await _hash(answer.content) if answer.decision.edited else shown
                 decision = replace(answer.decision, content_hash=decided)
-                return Answer(decision, answer.content)
+                return gate, Answer(decision, answer.content)
             finally:
                 self._approvals.close(gate)
                 call.execution.emit(GateClosed(call.path, gate, decision))
@@ -105,10 +116,13 @@ def _edited(gate: Gate, declared: Mapping[str, Output], edits: Mapping[str, Any]
     for name, value in edits.items():
         if name not in gate.content:
             raise Invalid(f'This gate shows no "{name}".', suggest(name, gate.content))
-        kind = type_of(gate.content[name]).replace("integer", "number")
+        kind = type_of(gate.content[name])
         if name not in declared and kind in TYPES and not TYPES[kind](value):
             raise Invalid(f'"{name}" must stay {with_article(kind)}.')
     content = {**gate.content, **edits}
+    for name in edits:
+        if isinstance(gate.content[name], float) and type(edits[name]) is int:
+            content[name] = float(edits[name])
     if found := faults(declared, content):
         raise Invalid(f"{'; '.join(found)}.")
     return content

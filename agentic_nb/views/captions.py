@@ -61,9 +61,9 @@ def step_note(step: StepState) -> str:
         return f"skipped: {step.reason}"
     notes = []
     if step.items:
-        failed = step.items.counts[FAILED] + step.items.counts[REJECTED]
-        notes.append(f"{step.items.counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
-        notes += [f"{failed:,} failed"] if failed else []
+        counts = step.items.counts
+        notes.append(f"{counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
+        notes += [f"{counts[status]:,} {status}" for status in (FAILED, REJECTED) if counts[status]]
     if step.round:
         notes.append(f"round {step.round}{' (limit)' if step.exhausted else ''}")
     if step.attempt > 1:
@@ -91,7 +91,12 @@ def progress(step: StepState) -> tuple[float, float] | None:
 
 def pace(step: StepState) -> str:
     """The rate of a running `for_each`, and the time that it leaves."""
-    if step.items is None or step.ended or not step.seconds or not step.items.counts:
+    if (
+        step.items is None
+        or step.status is not RUNNING
+        or not step.seconds
+        or not step.items.counts
+    ):
         return ""
     ended = step.items.counts.total()
     rate = ended / step.seconds

@@ -111,6 +111,8 @@ class Feed:
             path=gate.path,
             question=self._subject.text(gate.question),
             editable=gate.editable,
+            deadline=gate.deadline,
+            replaces=gate.replaces,
             fields=[
                 wire.GateField(page=page, draft=draft_of(self._subject, gate, name))
                 for name, page in zip(gate.content, pages, strict=True)

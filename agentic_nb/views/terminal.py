@@ -29,4 +29,5 @@ def run_line(subject: Subject) -> str:
 
 def gate_text(subject: Subject, gate: Gate) -> str:
     fields = (f"--- {name}\n{subject.text(value)}" for name, value in gate.content.items())
-    return printable("\n".join([f"{gate.path}: {subject.text(gate.question)}", *fields]))
+    again = " (asked again, because the content changed)" if gate.replaces else ""
+    return printable("\n".join([f"{gate.path}: {subject.text(gate.question)}{again}", *fields]))

@@ -120,6 +120,8 @@ class GateView(_Wire):
     path: str
     question: str
     editable: bool
+    deadline: float | None
+    replaces: str | None
     fields: list[GateField]
 
 

@@ -64,10 +64,64 @@ def test_several_gates_edits_and_a_second_click(run_cells):
     one.get_by_label("text (editable)").fill("final")
     one.get_by_label("limit (editable)").fill('"many"')
     one.get_by_role("button", name="Approve").click()
-    expect(one.get_by_role("alert")).to_have_text('"limit" must stay a number.')
+    expect(one.get_by_role("alert")).to_have_text('"limit" must stay an integer.')
     one.get_by_label("limit (editable)").fill("6")
+    expect(one.get_by_role("button", name="Approve")).to_be_enabled()
     one.evaluate("card => [...card.querySelectorAll('button')].reverse().forEach(b => b.click())")
     expect(tab.last_output).to_have_text("{'text': 'final', 'limit': 6} | add a dozen")
+
+
+def test_a_click_meant_for_one_gate_never_answers_the_next(run_cells):
+    tab = run_cells(
+        """%%workflow
+        steps: [{name: one, approval: First?}, {name: two, approval: Second?, depends_on: one}]
+        """
+    )
+    expect(tab.button("Approve")).to_be_enabled()
+    tab.page.locator(".anb").evaluate("""canvas => new MutationObserver((_, observer) => {
+        const approve = canvas.querySelector('[aria-label="Approval: two"] .anb-primary');
+        if (approve) { approve.click(); observer.disconnect(); }
+    }).observe(canvas, {childList: true, subtree: true})""")
+    tab.button("Approve").click()
+    tab.page.get_by_label("Approval: two").get_by_role("button", name="Reject").click()
+    expect(tab.last_output).to_contain_text('Step "two" was rejected')
+
+
+def test_typing_survives_a_moved_cell_and_a_gate_that_asks_again(run_cells):
+    tab = run_cells(
+        """
+bill = {"amount": 999}
+async def change():
+    while not os.path.exists("change"): await asyncio.sleep(0.05)
+    bill["amount"] = 5
+""",
+        """%%workflow --as run
+        inputs: {bill: object}
+        steps:
+          - {name: change, python: change}
+          - name: gate
+            approval: Pay ${inputs.bill.amount}?
+            inputs: {bill: ${inputs.bill}, note: hi}
+            editable: true
+        """,
+        "print(run.steps['gate'].outputs, run.steps['gate'].decision.comment)",
+    )
+    tab.page.get_by_label("note (editable)").fill("mine")
+    tab.page.get_by_label("Comment").fill("fine")
+    tab.page.evaluate("jupyterapp.shell.currentWidget.content.moveCell(3, 2)")
+    (tab.server.root / "change").touch()
+    expect(tab.step("change")).to_have_attribute("data-status", "succeeded")
+    tab.button("Approve").click()
+    expect(tab.page.locator(".anb-gate")).to_contain_text("Pay 5?gateThe content changed")
+    tab.button("Approve").click()
+    expect(tab.last_output).to_have_text("{'bill': {'amount': 5}, 'note': 'mine'} fine")
+
+
+def test_running_a_background_cell_again_cancels_its_nameless_run(run_cells):
+    tab = run_cells(GATED.replace("--as run", "--background"))
+    expect(tab.button("Approve")).to_be_enabled()
+    tab.run_all()
+    expect(tab.page.get_by_text("earlier run of workflow is cancelled")).to_be_visible()
 
 
 def test_cancel(run_cells):

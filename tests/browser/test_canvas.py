@@ -152,7 +152,7 @@ def test_the_keyboard_alone_is_enough_and_themes_apply(run_cells):
         press(key)
     expect(tab.inspector).to_have_count(0)
     expect(tab.page.locator(".jp-CodeCell")).to_have_count(3)
-    expect(tab.page.locator(".anb-unseen")).to_have_text("workflow is waiting. Go on?")
+    expect(tab.page.locator(".anb-unseen")).to_have_text("workflow: waiting. Go on?")
     marks = [tab.step(name).locator("path").get_attribute("d") for name in ("a", "gate")]
     assert marks[0] != marks[1]
 
@@ -164,6 +164,7 @@ def test_the_keyboard_alone_is_enough_and_themes_apply(run_cells):
     for _ in range(6):  # Past the three zoom buttons, the comment and Reject.
         press("Tab")
     expect(focused).to_have_text("Approve")
+    expect(focused).to_be_enabled()
     press("Enter")
     expect(tab.page.locator(".anb-badge")).to_have_text("succeeded")
 

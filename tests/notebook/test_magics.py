@@ -137,6 +137,7 @@ def test_background_frees_the_kernel_but_blocks_when_headless(kernel):
     kernel.canvas_of(kernel.run(f"%%workflow --background --as run{GATED}"))
     kernel.open_gate()
     assert kernel.value("run.status") == "'waiting'"
+    assert "run.cancel()" in kernel.run(f"%%workflow --background --as run{GATED}").error
     assert kernel.value("run.approve('gate')\n(await run.wait()).status") == "'succeeded'"
     assert "RunWaiting" in kernel.run(f"%%workflow --background{GATED}", attended=False).error
 

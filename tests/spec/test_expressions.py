@@ -43,6 +43,7 @@ class Point:
         ("${inputs.x.a is None}", {"a": None}, True),
         ("${coalesce(inputs.x.a, 0, 1)}", {"a": None}, 0),
         ("is ${inputs.x}", {"é": [None, True]}, 'is {"é": [null, true]}'),
+        ("is ${inputs.x}", {1: float("inf"), "1": 0}, 'is {"1": "Infinity", "\'1\'": 0}'),
         ("${'is ' ~ inputs.x}", {"a": None}, 'is {"a": null}'),
         ('{"a": {{b}}} {# c #} $${d} $5 {%Y', 0, '{"a": {{b}}} {# c #} ${d} $5 {%Y'),
     ],

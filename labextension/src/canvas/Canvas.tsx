@@ -28,7 +28,7 @@ export function Canvas({ store }: { store: Store }) {
         <GateCard key={gate.id} store={store} gate={gate} />
       ))}
       <output class="anb-unseen">
-        {`${run.name} is ${run.status}. ${gates.map((gate) => gate.question).join(" ")}`}
+        {`${run.name}: ${run.status}. ${gates.map((gate) => gate.question).join(" ")}`}
       </output>
     </section>
   );

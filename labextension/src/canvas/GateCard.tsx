@@ -1,32 +1,49 @@
 import { useState } from "preact/hooks";
+import { returnFocusToSteps } from "./focus";
 import { StatusIcon } from "./StatusIcon";
-import type { Store } from "./store";
+import type { Draft, Store } from "./store";
 import { ValueView } from "./ValueView";
 import type { GateField, GateView } from "./wire";
 
 export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
-  const [comment, setComment] = useState("");
-  const [edits, setEdits] = useState<Record<string, string>>({});
-  const isAnswered = store.answered.has(gate.id);
+  const typed = store.draftOf(gate);
   const refusal = store.refusals.get(gate.id);
-  const answer = (approved: boolean) =>
-    isAnswered || store.decide(gate.id, approved, comment, edits);
+  const hasFixedFields = gate.editable && gate.fields.some(({ draft }) => draft === null);
+
+  const answering = (approved: boolean) => ({
+    "aria-disabled": !store.canDecide(gate),
+    onClick({ currentTarget }: { currentTarget: HTMLElement }) {
+      if (!store.canDecide(gate)) return;
+      store.decide(gate, approved);
+      returnFocusToSteps(currentTarget);
+    },
+  });
+
   return (
     <section class="anb-gate" data-status="waiting" aria-label={`Approval: ${gate.path}`}>
       <div class="anb-row">
         <StatusIcon status="waiting" />
         <b class="anb-question anb-grow">{gate.question}</b>
+        {gate.deadline && (
+          <span class="anb-muted">
+            {`Rejected if unanswered at ${new Date(gate.deadline * 1000).toLocaleString()}`}
+          </span>
+        )}
         <code class="anb-muted">{gate.path}</code>
       </div>
+      {gate.replaces && (
+        <p role="alert" class="anb-notice">
+          The content changed while you were deciding, so nothing was approved. Look at it again.
+        </p>
+      )}
       {gate.fields.map((field) => (
-        <Field
-          key={field.page.place.value}
-          store={store}
-          field={field}
-          isEditable={gate.editable}
-          onEdit={(text) => setEdits({ ...edits, [field.page.label]: text })}
-        />
+        <Field key={field.page.place.value} store={store} field={field} typed={typed} />
       ))}
+      {hasFixedFields && (
+        <p class="anb-muted">
+          Only text and JSON values, with no secret in them, can be edited here.
+        </p>
+      )}
       {refusal && (
         <p role="alert" class="anb-notice" data-status="failed">
           {refusal}
@@ -37,18 +54,15 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
           class="anb-grow"
           aria-label="Comment"
           placeholder="Comment (optional)"
-          value={comment}
-          onInput={(event) => setComment(event.currentTarget.value)}
+          value={typed.comment}
+          onInput={(event) => {
+            typed.comment = event.currentTarget.value;
+          }}
         />
-        <button type="button" aria-disabled={isAnswered} onClick={() => answer(false)}>
+        <button type="button" {...answering(false)}>
           Reject
         </button>
-        <button
-          type="button"
-          class="anb-primary"
-          aria-disabled={isAnswered}
-          onClick={() => answer(true)}
-        >
+        <button type="button" class="anb-primary" {...answering(true)}>
           Approve
         </button>
       </div>
@@ -59,13 +73,13 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
 interface FieldProps {
   store: Store;
   field: GateField;
-  isEditable: boolean;
-  onEdit: (text: string) => void;
+  typed: Draft;
 }
 
-function Field({ store, field: { page, draft }, isEditable, onEdit }: FieldProps) {
-  const [isEditing, setEditing] = useState(page.kind === "text");
-  if (draft !== null && isEditing) {
+function Field({ store, field: { page, draft }, typed }: FieldProps) {
+  const edited = typed.edits.get(page.label)?.to;
+  const [askedToEdit, setAskedToEdit] = useState(false);
+  if (draft !== null && (page.kind === "text" || askedToEdit || edited !== undefined)) {
     const lines = draft
       .split("\n")
       .reduce((sum, line) => sum + Math.ceil((line.length + 1) / 100), 0);
@@ -75,8 +89,10 @@ function Field({ store, field: { page, draft }, isEditable, onEdit }: FieldProps
         <textarea
           rows={Math.min(16, lines + 1)}
           spellcheck={false}
-          defaultValue={draft}
-          onInput={(event) => onEdit(event.currentTarget.value)}
+          value={edited ?? draft}
+          onInput={(event) =>
+            typed.edits.set(page.label, { from: draft, to: event.currentTarget.value })
+          }
         />
       </label>
     );
@@ -85,14 +101,9 @@ function Field({ store, field: { page, draft }, isEditable, onEdit }: FieldProps
     <div class="anb-field">
       <ValueView store={store} first={page} />
       {draft !== null && (
-        <button type="button" class="anb-link" onClick={() => setEditing(true)}>
+        <button type="button" class="anb-link" onClick={() => setAskedToEdit(true)}>
           {`Edit ${page.label} as JSON`}
         </button>
-      )}
-      {draft === null && isEditable && (
-        <p class="anb-muted">
-          Only text and JSON values, with no secret in them, can be edited here.
-        </p>
       )}
     </div>
   );

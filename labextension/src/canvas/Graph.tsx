@@ -1,5 +1,6 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Camera, type Sight } from "./camera";
+import { focusCurrentStep } from "./focus";
 import { DIRECTIONS, neighbour, overlaps, placedBoxes } from "./geometry";
 import { StepBox } from "./StepBox";
 import type { Store } from "./store";
@@ -44,7 +45,7 @@ export function Graph({ store, layout, matches }: Props) {
     camera.current?.reveal(box);
   }, [selected]);
   useLayoutEffect(() => {
-    if (takesFocus.current) frame.current?.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
+    if (takesFocus.current) focusCurrentStep(frame.current);
     takesFocus.current = false;
   });
 

@@ -1,3 +1,4 @@
+import { returnFocusToSteps } from "./focus";
 import { StatusIcon } from "./StatusIcon";
 import type { Store } from "./store";
 import { ValueView } from "./ValueView";
@@ -10,7 +11,7 @@ export function Inspector({ store, path }: { store: Store; path: string }) {
     detail?.sections.find(({ title }) => title === store.section) ?? detail?.sections[0];
 
   function close(event: MouseEvent & { currentTarget: HTMLElement }): void {
-    event.currentTarget.closest(".anb")?.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
+    returnFocusToSteps(event.currentTarget);
     store.select(null);
   }
 

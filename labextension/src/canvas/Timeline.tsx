@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { focusCurrentStep } from "./focus";
 import { placedBoxes } from "./geometry";
 import { StatusIcon } from "./StatusIcon";
 import { spoken } from "./StepBox";
@@ -28,7 +29,7 @@ export function Timeline({ store, run, layout, matches }: Props) {
   const share = (seconds: number) => `${(100 * seconds) / (run.seconds || 1)}%`;
 
   useLayoutEffect(() => {
-    if (takesFocus.current) list.current?.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
+    if (takesFocus.current) focusCurrentStep(list.current);
     takesFocus.current = false;
   });
 

@@ -4,13 +4,15 @@ import type { Layout } from "./wire";
 
 export type Matches = Set<string> | null;
 
-/** The steps whose name, kind or status holds the query, or null when there is no query. */
+/** The steps whose name, kind, status or note holds the query, or null when there is no query. */
 export function matchesOf(store: Store, layout: Layout, query: string): Matches {
   const wanted = query.trim().toLowerCase();
   if (!wanted) return null;
   const found = placedBoxes(layout).filter(({ path }) => {
     const step = store.steps.get(path);
-    return step && `${path}\n${step.kind}\n${step.status}`.toLowerCase().includes(wanted);
+    return (
+      step && `${path}\n${step.kind}\n${step.status}\n${step.note}`.toLowerCase().includes(wanted)
+    );
   });
   return new Set(found.map((box) => box.path));
 }

@@ -19,6 +19,14 @@ export type View = Omit<Look, "type" | "needs_everything">;
 
 /** While a run is active the kernel sends an update every second, so silence means a lost one. */
 const SILENCE_MS = 4000;
+/** Longer than a double click, whose second half could land on a card that has just moved up. */
+const SETTLING_MS = 700;
+
+/** What has been typed into a gate's card. Each edit remembers the text that it started from. */
+export interface Draft {
+  comment: string;
+  edits: Map<string, { from: string; to: string }>;
+}
 
 /** What the kernel has told us and what the person has chosen. It outlives any one rendering. */
 export class Store {
@@ -27,6 +35,7 @@ export class Store {
   detail?: Detail;
   section?: string;
   isSilent = false;
+  gatesAreSettled = false;
   criticalPath = new Set<string>();
   view: View = { selected: null, item: null, opened: {}, timeline: false };
   readonly steps = new Map<string, StepView>();
@@ -40,6 +49,8 @@ export class Store {
   private lastUpdate = 0;
   private watchdog?: number;
   private refetching?: number;
+  private settling?: number;
+  private readonly drafts = new Map<string, Draft>();
   private readonly exports = new Set<string>();
   private readonly listeners = new Set<() => void>();
 
@@ -90,13 +101,38 @@ export class Store {
 
   private takeGates(update: Update): void {
     const open = new Set(update.gate_ids);
-    for (const gate of update.new_gates) this.gates.set(gate.id, gate);
+    const added = update.new_gates.filter((gate) => !this.gates.has(gate.id));
+    if (added.length || [...this.gates.keys()].some((id) => !open.has(id))) this.letGatesSettle();
+    for (const gate of added) this.gates.set(gate.id, gate);
     for (const id of this.gates.keys()) if (!open.has(id)) this.gates.delete(id);
     if (update.is_complete) this.answered.clear();
     for (const { gate, message } of update.refusals) {
       this.refusals.set(gate, message);
       this.answered.delete(gate);
     }
+  }
+
+  private letGatesSettle(): void {
+    this.gatesAreSettled = false;
+    clearTimeout(this.settling);
+    this.settling = setTimeout(() => {
+      this.gatesAreSettled = true;
+      this.notify();
+    }, SETTLING_MS);
+  }
+
+  /** A gate that asks again keeps the comment, and the edits of fields that didn't change. */
+  draftOf({ id, replaces, fields }: GateView): Draft {
+    let draft = this.drafts.get(id);
+    if (!draft) {
+      const earlier = this.drafts.get(replaces ?? "");
+      const stillApply = [...(earlier?.edits ?? [])].filter(([name, { from }]) =>
+        fields.some((field) => field.page.label === name && field.draft === from),
+      );
+      draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply) };
+      this.drafts.set(id, draft);
+    }
+    return draft;
   }
 
   resync(): void {
@@ -147,10 +183,16 @@ export class Store {
     this.send({ type: "cancel" });
   }
 
-  decide(gate: string, approved: boolean, comment: string, edits: Record<string, string>): void {
-    this.answered.add(gate);
-    this.refusals.delete(gate);
-    this.send({ type: "decide", gate, approved, comment, edits });
+  canDecide(gate: GateView): boolean {
+    return this.gatesAreSettled && !this.answered.has(gate.id);
+  }
+
+  decide(gate: GateView, approved: boolean): void {
+    const { comment, edits } = this.draftOf(gate);
+    const texts = Object.fromEntries([...edits].map(([name, { to }]) => [name, to]));
+    this.send({ type: "decide", gate: gate.id, approved, comment, edits: texts });
+    this.answered.add(gate.id);
+    this.refusals.delete(gate.id);
     this.notify();
   }
 
@@ -162,6 +204,7 @@ export class Store {
   dispose(): void {
     clearTimeout(this.watchdog);
     clearTimeout(this.refetching);
+    clearTimeout(this.settling);
   }
 
   private notify(): void {

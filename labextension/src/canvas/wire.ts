@@ -79,6 +79,8 @@ export interface GateView {
   path: string;
   question: string;
   editable: boolean;
+  deadline: number | null;
+  replaces: string | null;
   fields: GateField[];
 }
 export interface GateField {
