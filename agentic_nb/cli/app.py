@@ -11,12 +11,11 @@ from typing import Any
 
 from agentic_nb.commands.arguments import command_parser, parse_inputs
 from agentic_nb.commands.notebooks import NotebookJob, notebook_job, run_notebook
-from agentic_nb.commands.progress import print_progress
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import WorkflowError
 from agentic_nb.events.status import SUCCEEDED, WAITING, Status
 from agentic_nb.runtime.blocking import run_blocking
-from agentic_nb.runtime.console import ask_on_stdin
+from agentic_nb.runtime.console import ask_on_stdin, print_progress
 from agentic_nb.runtime.run import Run, RunFailed
 from agentic_nb.spec.text import to_data
 from agentic_nb.version import __version__

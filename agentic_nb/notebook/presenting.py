@@ -7,11 +7,10 @@ from contextlib import ExitStack
 from IPython.display import display
 
 from agentic_nb import host
-from agentic_nb.commands.progress import print_progress
 from agentic_nb.events.kinds import Event, GateOpened, RunEnded
 from agentic_nb.notebook.capture import capture_output
 from agentic_nb.notebook.old_kernels import deliver_clicks_at_once
-from agentic_nb.runtime.console import ask_on_stdin
+from agentic_nb.runtime.console import ask_on_stdin, attend_as_text, print_progress
 from agentic_nb.runtime.run import Run
 from agentic_nb.views.html import still_html
 from agentic_nb.views.subject import Drawable
@@ -46,7 +45,7 @@ def present(run: Run, in_background: bool) -> None:
 def present_at_first_gate(run: Run) -> None:
     """For `arun`, which may be called a thousand times, and so draws nothing until it must."""
     if not can_use_canvas():
-        ask_on_stdin(run)
+        attend_as_text(run)
         return
     is_shown = False
 

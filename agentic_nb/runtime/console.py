@@ -1,17 +1,53 @@
-"""Asks for approvals on stdin, where there is a person but no canvas."""
+"""Progress as text and approvals on stdin, where there is no canvas."""
 
 import asyncio
 import sys
 from functools import partial
 
 from agentic_nb import host
-from agentic_nb.events.kinds import Event, GateOpened, RunEnded
+from agentic_nb.events.kinds import Event, GateOpened, RunEnded, StepEnded
 from agentic_nb.events.values import Decision, Gate
 from agentic_nb.runtime.blocking import call_interruptibly
 from agentic_nb.runtime.run import Run
 
+_QUIET_SECONDS = 2
 _PROMPT = "Approve? y or n, then any comment: "
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
+
+
+def print_progress(run: Run) -> None:
+    """A line for each step that has ended, and for each as it ends from now on."""
+    from agentic_nb.views.terminal import run_line, step_line
+
+    for name, step in run.steps.items():
+        if step.ended:
+            host.tell(step_line(run.subject, name))
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, StepEnded) and event.step in run.steps:
+            host.tell(step_line(run.subject, event.step))
+        elif isinstance(event, RunEnded):
+            host.tell(run_line(run.subject))
+
+    run.events.subscribe(on_event)
+
+
+def attend_as_text(run: Run) -> None:
+    """For `run` and `arun`. They may be called in a loop, so a quick run prints nothing."""
+    if not host.is_attended():
+        return
+    ask_on_stdin(run)
+    is_quiet = True
+
+    def on_event(event: Event) -> None:
+        nonlocal is_quiet
+        asks = isinstance(event, GateOpened) and run.approvals.is_open(event.gate)
+        is_slow = isinstance(event, StepEnded) and (run.state.seconds or 0) > _QUIET_SECONDS
+        if is_quiet and (asks or is_slow):
+            is_quiet = False
+            print_progress(run)
+
+    run.events.subscribe(on_event)
 
 
 def ask_on_stdin(run: Run) -> None:

@@ -12,7 +12,7 @@ from agentic_nb.guard.approvals import Approvals, without_items
 from agentic_nb.runtime import library
 from agentic_nb.runtime.assembly import Assembly
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
-from agentic_nb.runtime.console import ask_on_stdin
+from agentic_nb.runtime.console import attend_as_text
 from agentic_nb.runtime.run import Run
 from agentic_nb.settings import Settings, load_settings
 from agentic_nb.spec.definition import Definition, Step
@@ -49,7 +49,7 @@ class Workflow(Drawable):
     """A valid workflow. It can run any number of times, also at once."""
 
     # How the gates of `run` and `arun` reach a person. The notebook extension offers its canvas.
-    attend: ClassVar[Callable[[Run], None]] = ask_on_stdin
+    attend: ClassVar[Callable[[Run], None]] = attend_as_text
 
     def __init__(self, source: Source) -> None:
         self.definition: Definition = library.Library().load(source)

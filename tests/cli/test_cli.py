@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -107,17 +108,37 @@ def test_ctrl_c_ends_the_process_although_a_thread_is_stuck():
     assert process.returncode == 1
 
 
-@pytest.mark.parametrize(("typed", "code"), [(b"y\n", 0), (b"what\nn\n", 1), (b"\x04", 1)])
-def test_a_gate_asks_in_a_terminal(typed, code):
+def in_a_terminal(command, typed):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, typed)
-    command = [*COMMAND, "run", "add", "--input", "n=7"]
     done = subprocess.run(command, stdin=terminal, stderr=terminal, stdout=subprocess.DEVNULL)
-    shown = os.read(keyboard, 10_000)
-    os.close(keyboard)
     os.close(terminal)
-    assert done.returncode == code
-    assert b"gate: Odd?" in shown
+    shown = b""
+    with contextlib.suppress(OSError):  # Which is how Linux says that all has been read.
+        while chunk := os.read(keyboard, 10_000):
+            shown += chunk
+    os.close(keyboard)
+    return done.returncode, shown.decode()
+
+
+@pytest.mark.parametrize(("typed", "code"), [(b"y\n", 0), (b"what\nn\n", 1), (b"\x04", 1)])
+def test_a_gate_asks_in_a_terminal(typed, code):
+    exit_code, shown = in_a_terminal([*COMMAND, "run", "add", "--input", "n=7"], typed)
+    assert exit_code == code
+    assert "gate: Odd?" in shown
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-c", "import agentic_nb; agentic_nb.load('add').run({'n': 7})"],
+        ["-m", "IPython", "--ext=agentic_nb", "-c", "%workflow run add --input n=7"],
+    ],
+)
+def test_scripts_and_terminal_ipython_have_progress_and_a_prompt(arguments):
+    exit_code, shown = in_a_terminal([sys.executable, *arguments], b"y\n")
+    assert exit_code == 0
+    assert all(words in shown for words in ("✓ a  succeeded", "Approve?", "✓ gate  approved"))
 
 
 @pytest.mark.parametrize(
