@@ -48,6 +48,14 @@ def test_a_secret_input_shows_nowhere():
     assert "[redacted]" in shown
 
 
+def test_the_svg_export_has_every_step_however_many():
+    steps = [{"name": f"s{n}", "python": "echo"} for n in range(200)]
+    texts = {
+        element.text for element in ElementTree.fromstring(load({"steps": steps}).to_svg()).iter()
+    }
+    assert {step["name"] for step in steps} <= texts
+
+
 def test_mermaid():
     workflow = load("""
         steps:
