@@ -16,9 +16,8 @@ class Slots:
 
     def __init__(self, limit: int, lender: "Slots | None" = None) -> None:
         self.free = self._limit = limit
-        self.queue: deque[tuple[Callable[[Any], None], Any]] = (
-            deque()
-        )  # Each start, and its argument.
+        # Each start, and its argument.
+        self.queue: deque[tuple[Callable[[Any], None], Any]] = deque()
         self._lender = lender
         self._asked = self._borrowed = False
 

@@ -26,6 +26,11 @@ def is_vector(value: object) -> bool:
     )
 
 
+def has_rows(value: Any) -> bool:
+    """A frame or a vector, but not NumPy's array of no dimensions."""
+    return is_frame(value) or (is_vector(value) and bool(value.shape))
+
+
 def as_list(value: Any, limit: int | None = None) -> list[Any]:
     """A frame's rows or a vector's values, with None for whatever is missing."""
     if limit is not None:

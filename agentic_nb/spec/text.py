@@ -48,7 +48,7 @@ def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ())
             keys = [repr(key) for key, _ in pairs]
         data = {key: to_data(v, limit, within) for key, (_, v) in zip(keys, pairs, strict=True)}
         return data | {"…": "…"} if len(data) < len(fields) else data
-    is_tabular = frames.is_frame(value) or (frames.is_vector(value) and value.shape)
+    is_tabular = frames.has_rows(value)
     if is_tabular or isinstance(value, list | tuple | range | Set):
         entries = frames.as_records(value, limit) if is_tabular else islice(value, limit)
         shown = [to_data(entry, limit, within) for entry in entries]

@@ -6,7 +6,7 @@ However fast events come, the work here depends only on how often that is.
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.events.kinds import ChildStarted, Event, RunEnded
+from agentic_nb.events.kinds import ChildStarted, Event
 from agentic_nb.events.values import Gate
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.views import inspector, overview, wire
@@ -44,8 +44,6 @@ class Feed:
         self._changed.add(getattr(event, "step", ""))
         if isinstance(event, ChildStarted):  # A retry or a new round starts its steps afresh.
             self._changed.update(f"{event.step}/{name}" for name in event.names)
-        elif isinstance(event, RunEnded):
-            self._changed.update(self._active)
 
     def look(self, look: wire.Look) -> None:
         self._needs_everything |= look.needs_everything

@@ -63,11 +63,7 @@ def _parts(value: Any) -> Any:
     if (fields := fields_of(value)) is not None:
         return fields.values()
     is_list = isinstance(value, Sequence | set | frozenset) and not isinstance(value, str | bytes)
-    return value if is_list or _is_tabular(value) else None
-
-
-def _is_tabular(value: Any) -> bool:
-    return frames.is_frame(value) or (frames.is_vector(value) and bool(value.shape))
+    return value if is_list or frames.has_rows(value) else None
 
 
 def _is_small(value: Any) -> bool:
@@ -75,7 +71,7 @@ def _is_small(value: Any) -> bool:
     found = [value]
     for part in found:
         entries = _parts(part)
-        if _is_tabular(part) or _is_figure(part):
+        if frames.has_rows(part) or _is_figure(part):
             return False
         found += () if entries is None else islice(entries, _MOST_PARTS_AS_TEXT)
         if len(found) > _MOST_PARTS_AS_TEXT:
@@ -94,7 +90,7 @@ def _rows(value: Any, start: int) -> list[Row]:
     stop = start + _PAGE_ROWS
     if (fields := fields_of(value)) is not None:
         return [{"key": key, "value": entry} for key, entry in islice(fields.items(), start, stop)]
-    if _is_tabular(value):
+    if frames.has_rows(value):
         entries = frames.as_records(getattr(value, "iloc", value)[start:stop])
     else:
         entries = list(
