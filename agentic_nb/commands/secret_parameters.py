@@ -34,7 +34,9 @@ def withhold_secrets(notebook: Any, parameters: dict[str, Any]) -> dict[str, str
 def _secret_inputs(notebook: Any) -> Iterator[str]:
     for cell in notebook.cells:
         code, *body = re.split(r"(?m)^\s*%%workflow\b.*$", cell.source, maxsplit=1)
-        named = re.findall(r"%workflow run +[\"']?([^\s\"']+)", code)
+        # Flags may come before the workflow's name, so each word is tried as one.
+        lines = " ".join(re.findall(r"%workflow +run +(.*)", code))
+        named = [quoted or word for _, quoted, word in re.findall(r"([\"'])(.*?)\1|(\S+)", lines)]
         for keys in [*(skim(text=text) for text in body), *map(skim, named)]:
             inputs = keys.get("inputs")
             for name, declared in inputs.items() if isinstance(inputs, dict) else ():

@@ -11,6 +11,7 @@ from agentic_nb.events.status import CANCELLED, FAILED
 from agentic_nb.events.values import Outcome
 
 _PACKAGE = Path(__file__).parent.parent
+_SWAPPED_STOP = ("coroutine raised StopIteration",)
 
 
 def failure(call: Call, error: BaseException) -> Outcome:
@@ -22,7 +23,8 @@ def failure(call: Call, error: BaseException) -> Outcome:
         return Outcome(FAILED, error=redact(f"The step {error}"))
     if isinstance(error, StepFailure | WorkflowError):
         return Outcome(FAILED, error=redact(str(error)))
-    if isinstance(error.__cause__, StopIteration):  # Python swaps it as it leaves a coroutine.
+    # Python swaps a StopIteration for this as it leaves a coroutine.
+    if isinstance(error.__cause__, StopIteration) and error.args == _SWAPPED_STOP:
         error = error.__cause__
     frames = error.__traceback__
     while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):

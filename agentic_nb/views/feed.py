@@ -6,7 +6,7 @@ However fast events come, the work here depends only on how often that is.
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.events.kinds import ChildStarted, Event
+from agentic_nb.events.kinds import ChildStarted, Event, item_path
 from agentic_nb.events.values import Gate
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.views import inspector, overview, wire
@@ -43,7 +43,8 @@ class Feed:
     def note(self, event: Event) -> None:
         self._changed.add(getattr(event, "step", ""))
         if isinstance(event, ChildStarted):  # A retry or a new round starts its steps afresh.
-            self._changed.update(f"{event.step}/{name}" for name in event.names)
+            parent = item_path(event.step, event.item)
+            self._changed.update(f"{parent}/{name}" for name in event.names)
 
     def look(self, look: wire.Look) -> None:
         self._needs_everything |= look.needs_everything

@@ -157,14 +157,15 @@ def test_a_notebook_runs_through_papermill(flags, code):
     assert Path("{out}.ipynb").exists()
 
 
-def test_a_secret_parameter_stays_out_of_the_saved_notebook():
+@pytest.mark.parametrize("line", ["run named", "run --as run 'workflows/named.yaml'"])
+def test_a_secret_parameter_stays_out_of_the_saved_notebook(line):
     write("workflows/named.yaml", "inputs: {pin: {secret: true}}\nsteps: [{name: a, assert: true}]")
     cell = """%%workflow
         inputs: {token: {type: string, secret: true}}
         steps: [{name: a, assert: "inputs.token | length == 7"}]
         outputs: {token: ${inputs.token}}
     """
-    write_notebook("in.ipynb", cell, "%workflow run named", parameters="token = ''\npin = ''")
+    write_notebook("in.ipynb", cell, f"%workflow {line}", parameters="token = ''\npin = ''")
     done = cli("run in.ipynb --input token=hunter2 --input pin=hunter3")
     assert done.returncode == 0
     assert "hunter" not in done.stderr + Path("in.out.ipynb").read_text()

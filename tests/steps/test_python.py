@@ -49,6 +49,15 @@ def test_the_traceback_is_the_users_own():
     assert 'return {}["key"]' in step.traceback
 
 
+def test_the_error_is_the_one_that_the_function_raised():
+    def explains():
+        raise ValueError("no rows") from StopIteration()
+
+    text = "steps: [{name: a, python: f}]"
+    assert run(text, f=lambda: next(iter(()))).steps["a"].error == "StopIteration"
+    assert run(text, f=explains).steps["a"].error == "ValueError: no rows"
+
+
 def test_a_module_beside_the_workflow_is_found(monkeypatch):
     monkeypatch.delitem(sys.modules, "beside", raising=False)
     write("flows/beside.py", "def f(): return 'found'")

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from agentic_nb.events.kinds import ChildStarted
 from agentic_nb.views.feed import Feed
 from agentic_nb.views.wire import Look, Place
 from tests.support.workflows import load, run, start, until, write
@@ -143,3 +144,12 @@ def test_an_opened_child_shows_one_items_steps():
         update = looking(drawn, opened={"kid": item}).update()
         assert [box.path for box in update.layout.boxes[0].inner.boxes] == [f"kid[{item}]/odd"]
         assert {step.path: step.status for step in update.steps}[f"kid[{item}]/odd"] == status
+
+
+def test_an_items_child_that_starts_afresh_is_redrawn():
+    write("workflows/child.yaml", "steps: [{name: inner, assert: true}]")
+    workflow = load("steps: [{name: kid, workflow: child, for_each: [1]}]")
+    feed = looking(workflow, opened={"kid": 0})
+    feed.update()
+    feed.note(ChildStarted("kid", 0, ["inner"]))
+    assert "kid[0]/inner" in {step.path for step in feed.update().steps}
