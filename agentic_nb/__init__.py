@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from agentic_nb.errors import WorkflowError
 from agentic_nb.runtime.run import Run, RunFailed
 from agentic_nb.runtime.workflow import Workflow, load, loads
+from agentic_nb.settings.variables import use_secrets
 from agentic_nb.version import __version__
 
 if TYPE_CHECKING:
@@ -19,15 +20,16 @@ __all__ = [
     "default_model",
     "load",
     "loads",
+    "use_secrets",
 ]
 
 
 def default_model() -> str | None:
-    """The model that the settings offer, such as `openai:gpt-6-luna`, or None if there is none."""
-    from agentic_nb.models.providers import configured_model
-    from agentic_nb.settings import load_settings
+    """The models that the settings offer, as a value for `model:`, or None if there are none."""
+    from agentic_nb.models.chains import default_chain
+    from agentic_nb.settings.loading import load_settings
 
-    return configured_model(load_settings())
+    return default_chain(load_settings())
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:

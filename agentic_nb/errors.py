@@ -1,5 +1,6 @@
 """Errors that name their cause and their remedy."""
 
+import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -63,8 +64,18 @@ class Invalid(Exception):
         self.near = near
 
 
+class Severity(enum.IntEnum):
+    PASSING = enum.auto()  # Another attempt may work.
+    FINAL = enum.auto()  # Another attempt would fail alike.
+    FATAL = enum.auto()  # So would every other item.
+
+
 class StepFailure(Exception):
     """A step can't go on, for a reason that a traceback would not explain any better."""
+
+    def __init__(self, message: str, severity: Severity = Severity.PASSING) -> None:
+        super().__init__(message)
+        self.severity = severity
 
 
 def closest(word: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:

@@ -1,7 +1,9 @@
 import os
+import socket
 
 import pytest
 
+from agentic_nb.models import breaker, route, router
 from agentic_nb.runtime import library
 from tests.support.kernels import OUR_VARIABLES
 from tests.support.model_server import ModelServer
@@ -18,8 +20,44 @@ def isolated(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(OUR_VARIABLES):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AGENTIC_SECRETS_DIR", os.devnull)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(library, "_defined", {})
+    route.TRAFFIC.clear()
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """Not even a test that sets a key and forgets the address."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        if host not in ("127.0.0.1", "localhost", "::1", None):
+            raise socket.gaierror(f"Tests may not reach {host}")
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(router, "FIRST_DELAY", 0.002)
+    monkeypatch.setattr(router, "LONGEST_DELAY", 0.05)
+    monkeypatch.setattr(breaker, "SHORT_COOL_DOWN", 0.02)
+
+
+@pytest.fixture
+def other_server():
+    with ModelServer() as running:
+        yield running
+
+
+@pytest.fixture
+def dead_address():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from agentic_nb.agents.briefing import repair_request
 from agentic_nb.errors import StepFailure
-from agentic_nb.models.messages import Reply, Request, user_turn
+from agentic_nb.models.messages import Prompt, Reply, Request
 from agentic_nb.spec.outputs import Output, faults
 
 REPAIRS = 2
@@ -24,27 +24,27 @@ def _refuse_constant(name: str) -> NoReturn:
 _decoder = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
 
 
-async def ask_for_text(send: Send, request: Request) -> str:
-    text = _complete(await send(request)).text
-    if not text.strip():
-        raise StepFailure("The model's reply was empty.")
-    return text
+async def ask_for_text(send: Send, request: Request) -> Reply:
+    reply = _complete(await send(request))
+    if not reply.text.strip():
+        raise StepFailure(f"The reply of {reply.model} was empty.")
+    return reply
 
 
 async def ask_for_outputs(
     send: Send, request: Request, declared: Mapping[str, Output]
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Reply]:
     for _ in range(REPAIRS + 1):
         reply = _complete(await send(request))
         fields = _json_object(reply.text, declared)
         found = ["it is not one JSON object"] if fields is None else faults(declared, fields)
         if fields is not None and not found:
-            return {name: fields[name] for name in declared}
+            return {name: fields[name] for name in declared}, reply
         if reply.text.strip():  # Providers refuse an empty turn, so then we just ask again.
-            turns = (*request.turns, *reply.turns, user_turn(repair_request(found, declared)))
+            turns = (*request.turns, reply, Prompt(repair_request(found, declared)))
             request = replace(request, turns=turns)
     raise StepFailure(
-        f"The model's reply still didn't fit the declared outputs after {REPAIRS} repairs: "
+        f"The reply of {reply.model} still didn't fit the outputs after {REPAIRS} repairs: "
         f"{'; '.join(found)}. Simplify `outputs`, or use a stronger model. It replied: {reply.text}"
     )
 
@@ -52,11 +52,11 @@ async def ask_for_outputs(
 def _complete(reply: Reply) -> Reply:
     if reply.stop == "truncated":
         raise StepFailure(
-            "The model's reply was cut off at its token limit. "
+            f"The reply of {reply.model} was cut off at its token limit. "
             "Raise `params: {max_tokens: …}`, or ask for less."
         )
     if reply.stop == "refused":
-        raise StepFailure(f"The model refused. {reply.text}".strip())
+        raise StepFailure(f"{reply.model} refused. {reply.text}".strip())
     return reply
 
 

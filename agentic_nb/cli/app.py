@@ -14,6 +14,7 @@ from agentic_nb.commands.notebooks import NotebookJob, notebook_job, run_noteboo
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import WorkflowError
 from agentic_nb.events.status import SUCCEEDED, WAITING, Status
+from agentic_nb.events.values import Usage
 from agentic_nb.runtime.blocking import run_blocking
 from agentic_nb.runtime.console import ask_on_stdin, print_progress
 from agentic_nb.runtime.run import Run, RunFailed
@@ -44,6 +45,17 @@ def _dispatch(arguments: argparse.Namespace) -> int:
         case "validate":
             for workflow in validate(arguments.targets, {}):
                 print(printable(f"{workflow.name} is valid."))
+        case "list" if arguments.what == "models":
+            from agentic_nb.commands.models import list_models
+
+            models = run_blocking(list_models())
+            print(_json(models) if as_json else models)
+        case "doctor":
+            from agentic_nb.commands.doctor import doctor
+
+            diagnosis = run_blocking(doctor(arguments.probe))
+            print(_json(diagnosis) if as_json else diagnosis)
+            return 0 if diagnosis.ok else 1
         case "list":
             listing = list_workflows()
             print(_json(listing) if as_json else listing)
@@ -90,11 +102,17 @@ def _run_data(run: Run) -> dict[str, Any]:
                 "reason": step.reason,
                 "decision": hidden(step.decision),
                 "seconds": step.seconds,
+                "model": hidden(step.model),
+                "usage": _usage_data(step.usage),
             }
             for name, step in run.steps.items()
         },
-        "usage": dataclasses.asdict(run.usage) | {"tokens": run.usage.tokens},
+        "usage": _usage_data(run.usage),
     }
+
+
+def _usage_data(usage: Usage) -> dict[str, Any]:
+    return dataclasses.asdict(usage) | {"tokens": usage.tokens, "cost": usage.cost}
 
 
 def _run_notebook(job: NotebookJob, as_json: bool) -> int:

@@ -30,13 +30,16 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     validate = commands.add_parser("validate", help="check workflows without running anything")
     validate.add_argument("targets", nargs="+", metavar="target", help="a name or a YAML file")
 
-    listing = commands.add_parser("list", help="list the workflows that can be run by name")
-    listing.add_argument("what", nargs="?", choices=["workflows"])
+    listing = commands.add_parser("list", help="list the workflows or the models")
+    listing.add_argument("what", nargs="?", choices=["workflows", "models"])
+
+    doctor = commands.add_parser("doctor", help="show what is set up, and what each tier uses")
+    doctor.add_argument("--probe", action="store_true", help="contact every provider, at no cost")
 
     _add_output_flag(commands.add_parser("demo", help="run the quickstart notebook headless"))
     commands.add_parser("version", help="show the installed version")
     if not in_notebook:
-        for command in (run, listing):
+        for command in (run, listing, doctor):
             command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 

@@ -14,7 +14,7 @@ from agentic_nb.commands.secret_parameters import withhold_secrets
 from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.events.status import CANCELLED, FAILED, SUCCEEDED, WAITING, Status
 from agentic_nb.runtime.library import SHIPPED
-from agentic_nb.settings import load_settings
+from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.inputs import Input
 from agentic_nb.spec.value_types import TYPES, type_of
 
@@ -52,14 +52,14 @@ def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
 
 
 def _demo_job(output: Path | None) -> NotebookJob:
-    from agentic_nb.models.providers import configured_model
+    from agentic_nb.models.chains import default_chain
 
     settings = load_settings()
-    if model := None if settings.no_llm else configured_model(settings):
+    if model := None if settings.values.no_llm else default_chain(settings):
         notice = f"Using {model}."
     else:
-        cause = "AGENTIC_NO_LLM is set" if settings.no_llm else "No model is configured"
-        notice = f"{cause}, so replies are placeholders. Real ones need AGENTIC_MODEL and a key."
+        cause = "AGENTIC_NO_LLM is set" if settings.values.no_llm else "No model is configured"
+        notice = f"{cause}, so replies are placeholders. For real ones, see `agentic-nb doctor`."
     notice += '\nThe demo approves its own "sign_off" gate, and writes quickstart-report.md here.'
     return NotebookJob(QUICKSTART, output, {}, ["sign_off"], notice)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agentic_nb.commands.listing import Listing
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.runtime import library
 from agentic_nb.runtime.workflow import Workflow, load
 from agentic_nb.spec.document import Report
 from agentic_nb.spec.text import shorten
 from agentic_nb.spec.yaml_reader import read_yaml
-from agentic_nb.views.terminal import printable
 
 
 def workflow_to_run(arguments: argparse.Namespace, namespace: Mapping[str, Any]) -> Workflow:
@@ -40,19 +40,12 @@ class Entry:
     origin: str
     description: str
 
-
-class Listing(list[Entry]):
-    def __repr__(self) -> str:
-        name_width = max((len(entry.name) for entry in self), default=0)
-        origin_width = max((len(entry.origin) for entry in self), default=0)
-        lines = (
-            f"{e.name:{name_width}}  {e.origin:{origin_width}}  {shorten(e.description, 80)}"
-            for e in self
-        )
-        return printable("\n".join(map(str.rstrip, lines)))
+    @property
+    def cells(self) -> tuple[str, ...]:
+        return self.name, self.origin, shorten(self.description, 80)
 
 
-def list_workflows() -> Listing:
+def list_workflows() -> Listing[Entry]:
     return Listing(
         Entry(name, _origin(found), _description(name))
         for name, found in library.available().items()

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from agentic_nb.engine.budget import Budget
 from agentic_nb.engine.slots import Slots
 from agentic_nb.events.kinds import Event, InputsRead, item_path
 from agentic_nb.events.status import SKIPPED
@@ -27,10 +28,11 @@ class Execution:
     redact: Callable[[str], str]
     cancel_run: Callable[[], None]
     watcher: Watcher | None = None
+    budget: Budget | None = None
     stopping: bool = False
 
     def for_child(self) -> "Execution":
-        return Execution(self.emit, self.redact, self.cancel_run, self.watcher)
+        return Execution(self.emit, self.redact, self.cancel_run, self.watcher, self.budget)
 
 
 @dataclass(slots=True, kw_only=True)

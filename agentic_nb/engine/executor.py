@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from time import time
 from typing import Any
 
+from agentic_nb.engine.budget import Budget
 from agentic_nb.engine.call import Call, Execution, Runner
 from agentic_nb.engine.failures import failure, with_thread_note
 from agentic_nb.engine.for_each import perform_each
@@ -14,6 +15,7 @@ from agentic_nb.engine.repeats import perform
 from agentic_nb.engine.scheduler import Scheduler
 from agentic_nb.engine.slots import Slots
 from agentic_nb.engine.verdict import verdict
+from agentic_nb.errors import Severity
 from agentic_nb.events.kinds import StepEnded, StepStarted
 from agentic_nb.events.status import CANCELLED, FAILED, SKIPPED
 from agentic_nb.events.values import Outcome
@@ -21,6 +23,7 @@ from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.spec.scope import Scope
 
 _GRACE_SECONDS = 2  # For cancelled steps to clean up. After that we stop waiting for them.
+_OVER_BUDGET = Outcome(SKIPPED, reason="the budget is used up", severity=Severity.FATAL)
 
 
 class Executor:
@@ -39,6 +42,8 @@ class Executor:
         self._inputs = inputs
         self._execution = execution
         self._parent = parent
+        if definition.budget:
+            execution.budget = Budget(definition.budget, execution.budget)
         self._prefix = f"{parent.item_path}/" if parent else ""
         self._scheduler = Scheduler(definition, runners)
         self._outcomes: dict[str, Outcome] = {}
@@ -66,6 +71,7 @@ class Executor:
         if stopped_by or self._execution.stopping:
             await self._stop()
             stopped_by = stopped_by or Outcome(CANCELLED)
+        stopped_by = stopped_by or self._stop_by_budget()
         scope = Scope(self._inputs, self._outcomes, self._definition.context)
         return verdict(self._definition, scope, stopped_by, self._execution.redact)
 
@@ -74,6 +80,18 @@ class Executor:
         self._execution.stopping = True
         if not self._done.done():
             self._done.set_result(None)
+
+    def _stop_by_budget(self) -> Outcome | None:
+        """Whatever `on_error` says, a graph that its budget cut short has failed."""
+        budget = self._execution.budget
+        if not (budget and budget.refusal):
+            return None
+        if all(outcome.severity is not Severity.FATAL for outcome in self._outcomes.values()):
+            return None
+        # A child's own budget running out says nothing of the next item's.
+        outer = self._parent and self._parent.execution.budget
+        severity = Severity.FATAL if outer and outer.refusal else Severity.FINAL
+        return Outcome(FAILED, error=budget.refusal, severity=severity)
 
     def _advance(self, ready: list[Step]) -> None:
         for step in ready:  # The list grows as skips cascade.
@@ -120,8 +138,11 @@ class Executor:
         try:
             if execution.stopping:
                 return
-            execution.emit(StepStarted(call.path, time()))
-            outcome = await (perform_each if step.for_each else perform)(runner, call)
+            if execution.budget and execution.budget.refusal:
+                outcome = _OVER_BUDGET
+            else:
+                execution.emit(StepStarted(call.path, time()))
+                outcome = await (perform_each if step.for_each else perform)(runner, call)
             if self._running.pop(step.name, None) is None:
                 return  # It ignored its cancellation, and the run has ended without it.
             self._slots.free += runner.holds_slot
@@ -137,7 +158,7 @@ class Executor:
     def _settle(self, step: Step, outcome: Outcome) -> list[Step]:
         self._outcomes[step.name] = outcome
         self._execution.emit(StepEnded(self._prefix + step.name, time(), outcome))
-        return self._scheduler.settle(step, outcome.status)
+        return self._scheduler.settle(step, outcome)
 
     async def _stop(self) -> None:
         self._execution.stopping = True

@@ -21,7 +21,9 @@ def failure(call: Call, error: BaseException) -> Outcome:
         return Outcome(CANCELLED)
     if isinstance(error, Invalid):
         return Outcome(FAILED, error=redact(f"The step {error}"))
-    if isinstance(error, StepFailure | WorkflowError):
+    if isinstance(error, StepFailure):
+        return Outcome(FAILED, error=redact(str(error)), severity=error.severity)
+    if isinstance(error, WorkflowError):
         return Outcome(FAILED, error=redact(str(error)))
     # Python swaps a StopIteration for this as it leaves a coroutine.
     if isinstance(error.__cause__, StopIteration) and error.args == _SWAPPED_STOP:

@@ -9,12 +9,12 @@ from typing import Any
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.engine.failures import failure, with_thread_note
 from agentic_nb.engine.repeats import perform
-from agentic_nb.errors import StepFailure
+from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.kinds import ItemEnded, ItemsCounted
 from agentic_nb.events.status import CANCELLED, FAILED, REJECTED, SKIPPED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Decision, Outcome
 from agentic_nb.spec import frames
-from agentic_nb.spec.definition import Step
+from agentic_nb.spec.definition import ModelAction, Step
 from agentic_nb.spec.value_types import type_of, with_article
 
 _NOT_STARTED = Outcome(SKIPPED, reason="the step stopped before this item")
@@ -75,11 +75,11 @@ class _Batch:
     async def _work(self) -> None:
         call = self._call
         while not call.execution.stopping and (entry := next(self._unstarted, None)):
-            status = await self._perform(*entry)
-            if status in (FAILED, REJECTED) and not call.step.continues_on_error:
+            outcome = await self._perform(*entry)
+            if outcome.status in (FAILED, REJECTED) and not call.step.tolerates(outcome):
                 self._unstarted = iter(())  # Items in flight may finish: they are paid for.
 
-    async def _perform(self, index: int, item: Any) -> str:
+    async def _perform(self, index: int, item: Any) -> Outcome:
         call = self._call.for_item(index, item)
         started = time.perf_counter()
         try:
@@ -91,7 +91,7 @@ class _Batch:
         finally:
             seconds = time.perf_counter() - started
             call.execution.emit(ItemEnded(call.path, index, seconds, self._outcomes[index]))
-        return self._outcomes[index].status
+        return self._outcomes[index]
 
     async def _item(self, call: Call) -> Outcome:
         if call.execution.stopping:
@@ -117,11 +117,20 @@ def _combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
         outputs=outputs,
         decision=decision,
         exhausted=any(outcome.exhausted for outcome in outcomes),
+        model=_models(outcomes) if isinstance(step.action, ModelAction) else None,
     )
+
+
+def _models(outcomes: list[Outcome]) -> list[str | None]:
+    return [outcome.model if isinstance(outcome.model, str) else None for outcome in outcomes]
 
 
 def _setback(step: Step, outcomes: list[Outcome]) -> Outcome | None:
     """The item that keeps the whole step from succeeding, if there is one."""
+    if fatal := next((o for o in outcomes if o.severity is Severity.FATAL), None):
+        done = sum(outcome.status is SUCCEEDED for outcome in outcomes)
+        reason = f"Stopped with {done:,} of {len(outcomes):,} items done. {fatal.error}"
+        return Outcome(FAILED, error=reason, severity=Severity.FATAL)
     tolerant = step.continues_on_error and not step.guards_dependents
     order = (FAILED, WAITING, REJECTED) if step.continues_on_error else (FAILED, REJECTED, WAITING)
     for status in (CANCELLED, WAITING) if tolerant else (CANCELLED, *order):
@@ -130,7 +139,7 @@ def _setback(step: Step, outcomes: list[Outcome]) -> Outcome | None:
             first = outcomes[found[0]]
             others = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
             error = f"Item {found[0]}{others}: {first.error}" if first.error else None
-            return Outcome(status, error=error, traceback=first.traceback)
+            return Outcome(status, error=error, traceback=first.traceback, severity=first.severity)
     return None
 
 

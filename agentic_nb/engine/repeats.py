@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.engine.failures import failure, with_thread_note
-from agentic_nb.errors import StepFailure
+from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.kinds import RetryStarted, RoundStarted
 from agentic_nb.events.status import FAILED, RUNNING, SUCCEEDED
 from agentic_nb.events.values import Outcome
@@ -67,7 +67,7 @@ async def _retry(runner: Runner, call: Call) -> Outcome:
     delay = retry.delay
     outcome = await _attempt(runner, call)
     for attempt in range(2, retry.attempts + 2):
-        if outcome.status is not FAILED:
+        if outcome.status is not FAILED or outcome.severity is not Severity.PASSING:
             break
         await _pause(call, delay)
         if call.has_running_thread:

@@ -7,7 +7,8 @@ that is how skips cascade without recursion.
 
 from collections.abc import Collection
 
-from agentic_nb.events.status import REJECTED, SKIPPED, SUCCEEDED, WAITING, Status
+from agentic_nb.events.status import REJECTED, SKIPPED, SUCCEEDED, WAITING
+from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Definition, Step
 
 
@@ -35,13 +36,13 @@ class Scheduler:
             return f'"{min(unread)}" was not approved, and no `when` here reads its decision'
         return None
 
-    def settle(self, step: Step, status: Status) -> list[Step]:
+    def settle(self, step: Step, outcome: Outcome) -> list[Step]:
         """Takes a step's end, and gives the steps that it made ready."""
-        if status is WAITING:
+        if outcome.status is WAITING:
             return []
         dependents = self._definition.dependents[step.name]
-        if status is not SUCCEEDED or self._refusals:
-            self._hand_down(step, status, dependents)
+        if outcome.status is not SUCCEEDED or self._refusals:
+            self._hand_down(step, outcome, dependents)
         ready = []
         for dependent in dependents:
             self._unmet[dependent.position] -= 1
@@ -49,11 +50,12 @@ class Scheduler:
                 ready.append(dependent)
         return ready
 
-    def _hand_down(self, step: Step, status: Status, dependents: tuple[Step, ...]) -> None:
+    def _hand_down(self, step: Step, outcome: Outcome, dependents: tuple[Step, ...]) -> None:
+        status = outcome.status
         block = self._blocked.get(step.name)
         refusals = self._refusals.get(step.name, frozenset())
         if status not in (SUCCEEDED, SKIPPED):
-            if not step.continues_on_error:
+            if not step.tolerates(outcome):
                 block = f'"{step.name}" {"was rejected" if status is REJECTED else status}'
             elif status is REJECTED or step.guards_dependents:
                 refusals |= {step.name}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from agentic_nb.errors import Invalid, StepFailure
+from agentic_nb.errors import Invalid, Severity, StepFailure
 from agentic_nb.events.status import CANCELLED, FAILED, PENDING, REJECTED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Definition
@@ -27,7 +27,7 @@ def verdict(
         for name, outcome in scope.steps.items()
         if outcome.status is not SUCCEEDED
         and outcome.status in _VERBS
-        and not (outcome.status in (FAILED, REJECTED) and definition.steps[name].continues_on_error)
+        and not (outcome.status in (FAILED, REJECTED) and definition.steps[name].tolerates(outcome))
     }
     ending = _ending(setbacks, stopped_by)
     if len(scope.steps) < len(definition.steps):
@@ -55,6 +55,9 @@ def _ending(setbacks: dict[str, Outcome], stopped_by: Outcome | None) -> Outcome
     if len(lines) > _LISTED_STEPS:
         lines[_LISTED_STEPS:] = [f"… and {len(lines) - _LISTED_STEPS} more."]
     if stopped_by:
-        status, lines = stopped_by.status, [stopped_by.error or "The run was cancelled.", *lines]
+        status, reason = stopped_by.status, stopped_by.error or "The run was cancelled."
+        lines = lines if any(reason in line for line in lines) else [reason, *lines]
     traceback = next((o.traceback for o in setbacks.values() if o.traceback), None)
-    return Outcome(status, error="\n".join(lines) or None, traceback=traceback)
+    causes = [stopped_by] if stopped_by else setbacks.values()
+    severity = max((cause.severity for cause in causes), default=Severity.PASSING)
+    return Outcome(status, error="\n".join(lines) or None, traceback=traceback, severity=severity)

@@ -4,11 +4,11 @@
 a position in a `for_each`. `at` is `time.time()`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentic_nb.events.values import Decision, Gate, Image, Outcome, Usage
+from agentic_nb.events.values import Attachment, Decision, Gate, Image, Outcome, Usage
 
 
 @dataclass(slots=True)
@@ -87,12 +87,17 @@ class GateClosed:
 
 
 @dataclass(slots=True)
-class ModelReplied:
+class ModelCalled:
+    """One request to a model has ended, in a reply unless there is an `error`."""
+
     step: str
     item: int | None
     model: str
     usage: Usage
-    placeholder: bool
+    seconds: float
+    error: str | None = None
+    fallback_reason: str | None = None  # Why the step's first choice of model did not answer.
+    placeholder: bool = False
 
 
 # The events below are emitted only while a run has a watcher.
@@ -112,6 +117,7 @@ class ModelAsked:
     model: str
     system: str
     prompt: str
+    attachments: Sequence[Attachment]
 
 
 @dataclass(slots=True)
@@ -143,7 +149,7 @@ Event = (
     | ItemEnded
     | GateOpened
     | GateClosed
-    | ModelReplied
+    | ModelCalled
     | InputsRead
     | ModelAsked
     | ReplyGrew

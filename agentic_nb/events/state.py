@@ -48,15 +48,29 @@ class Items:
         self.counts: Counter[Status] = Counter()
 
 
+class CallLog:
+    """One step's requests to models."""
+
+    def __init__(self) -> None:
+        self.calls: list[kinds.ModelCalled] = []
+        self.answers: Counter[str] = Counter()  # By model.
+
+    def add(self, call: kinds.ModelCalled) -> None:
+        self.calls.append(call)
+        if not call.error:
+            self.answers[call.model] += 1
+
+
 class StepState(_Progress):
     """One step of a run: `run.steps[name]`."""
 
     attempt = 1
     round = 0
-    model: str | None = None
+    log: CallLog | None = None
     items: Items | None = None
     traces: dict[int | None, Trace] | None = None  # By item.
     last_error: str | None = None  # Of an attempt that was retried.
+    last_asked: str | None = None  # A model, known only while the run is watched.
     open_gates = 0
     # The step that runs this one's workflow as a child, and for which of its items.
     parent: "StepState | None" = None
@@ -68,6 +82,16 @@ class StepState(_Progress):
     @property
     def result(self) -> Any:
         return self.outcome.result
+
+    @property
+    def model(self) -> str | list[str | None] | None:
+        """The model that gave the result. For a `for_each`, that of each item."""
+        return self.outcome.model
+
+    @property
+    def calls(self) -> list[kinds.ModelCalled]:
+        """Each request to a model, in the order that they ended."""
+        return self.log.calls if self.log else []
 
     @property
     def traceback(self) -> str | None:
@@ -97,6 +121,8 @@ class RunState(_Progress):
         self.by_path = dict(self.steps)
         self.gates: dict[str, Gate] = {}
         self.decisions: list[tuple[Gate, Decision]] = []
+        # By the model that stood in: how often it did, and why at first.
+        self.fallbacks: dict[str, tuple[int, str]] = {}
 
     def apply(self, event: kinds.Event) -> None:
         _HANDLERS[type(event)](self, event)
@@ -173,8 +199,15 @@ class RunState(_Progress):
             _set_waiting(step, step.path, step.open_gates > 0)
         _set_waiting(self, "the run", bool(self.gates))
 
-    def _model_replied(self, event: kinds.ModelReplied) -> None:
-        self.by_path[event.step].model = event.model
+    def _model_called(self, event: kinds.ModelCalled) -> None:
+        caller = self.by_path[event.step]
+        caller.log = caller.log or CallLog()
+        caller.log.add(event)
+        if caller.traces and event.item in caller.traces:
+            caller.traces[event.item].exchanges[-1].call = event
+        if event.fallback_reason:
+            count, reason = self.fallbacks.get(event.model, (0, event.fallback_reason))
+            self.fallbacks[event.model] = count + 1, reason
         self.usage += event.usage
         self.placeholder |= event.placeholder
         for step, item in self._lineage(event.step, event.item):
@@ -186,7 +219,7 @@ class RunState(_Progress):
     def _traced(self, event: TraceEvent) -> None:
         step = self.by_path[event.step]
         if isinstance(event, kinds.ModelAsked):
-            step.model = event.model
+            step.last_asked = event.model
         step.traces = step.traces or {}
         if event.item not in step.traces:
             step.traces[event.item] = Trace()
@@ -211,6 +244,6 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     kinds.ItemEnded: RunState._item_ended,
     kinds.GateOpened: RunState._gate_opened,
     kinds.GateClosed: RunState._gate_closed,
-    kinds.ModelReplied: RunState._model_replied,
+    kinds.ModelCalled: RunState._model_called,
     **dict.fromkeys(get_args(TraceEvent), RunState._traced),
 }

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentic_nb.events.kinds import InputsRead, ModelAsked, Printed, ReplyGrew
+from agentic_nb.events.kinds import InputsRead, ModelAsked, ModelCalled, Printed, ReplyGrew
 from agentic_nb.events.values import Image
 
 TraceEvent = InputsRead | ModelAsked | ReplyGrew | Printed
@@ -19,8 +19,9 @@ class Exchange:
     number: int
     system: str
     prompt: str
+    attached: list[str]  # Only names: a table's images would fill the memory.
     reply: list[str] = field(default_factory=list)
-    finished: bool = False
+    call: ModelCalled | None = None  # Once it has ended.
 
 
 @dataclass(slots=True)
@@ -41,10 +42,11 @@ class Trace:
                 self.inputs = event.inputs
             case ModelAsked():
                 number = self.exchanges[-1].number + 1 if self.exchanges else 1
-                self.exchanges.append(Exchange(number, event.system, event.prompt))
+                attached = [attachment.name for attachment in event.attachments]
+                self.exchanges.append(Exchange(number, event.system, event.prompt, attached))
                 del self.exchanges[:-_KEPT_EXCHANGES]
             case ReplyGrew(whole=True):
-                self.exchanges[-1].reply, self.exchanges[-1].finished = [event.text], True
+                self.exchanges[-1].reply = [event.text]
             case ReplyGrew():
                 self.exchanges[-1].reply.append(event.text)
             case Printed(output=Image() as image):

@@ -5,24 +5,36 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from agentic_nb.errors import Severity
 from agentic_nb.events.status import Status
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    calls: int = 0
+    calls: int = 0  # Requests that were sent, failed ones too.
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0  # Among the input tokens.
+    known_cost: float = 0.0
+    unpriced_calls: int = 0  # Their price, or what they used, is unknown.
 
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> float | None:
+        """In US dollars. None unless every call's is known."""
+        return None if self.unpriced_calls else self.known_cost
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.calls + other.calls,
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.known_cost + other.known_cost,
+            self.unpriced_calls + other.unpriced_calls,
         )
 
 
@@ -60,6 +72,24 @@ class Image:
     base64: str
 
 
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """An image or a PDF for a model."""
+
+    mime_type: str
+    base64: str = field(repr=False)
+    name: str
+    pages: int
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.mime_type == "application/pdf"
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.mime_type};base64,{self.base64}"
+
+
 @dataclass(slots=True)
 class Outcome:
     """How a step, an item or a whole graph ended. `outputs` is None when it gave no value."""
@@ -72,3 +102,5 @@ class Outcome:
     reason: str | None = None
     decision: Decision | list[Decision | None] | None = None
     exhausted: bool = False
+    model: str | list[str | None] | None = None  # The one that gave the result.
+    severity: Severity = Severity.PASSING

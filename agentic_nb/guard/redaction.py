@@ -9,11 +9,15 @@ from agentic_nb.spec.text import to_data
 
 MARK = "[redacted]"
 
+_SHORTEST_KEY = 8  # Anything shorter is a local server's dummy, such as "none".
+
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
+    def __init__(self) -> None:
         self._spellings: list[str] = []
-        self.add(list(secrets))
+
+    def add_keys(self, keys: Iterable[str], shortest: int = _SHORTEST_KEY) -> None:
+        self.add([key for key in keys if len(key) >= shortest])
 
     def add(self, secret: Any) -> None:
         """Hides a text or a number, or every one inside a list or a mapping."""

@@ -1,9 +1,10 @@
 """What an adapter is: a translation to and from one protocol. The SDKs carry the bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from agentic_nb.models.messages import Reply, Request
+from agentic_nb.events.values import Attachment
+from agentic_nb.models.messages import Prompt, Reply, Request, Tokens
 from agentic_nb.spec.outputs import subschemas
 
 Json = dict[str, Any]
@@ -15,6 +16,7 @@ _PORTABLE |= {"description", "title"}
 
 class Adapter(Protocol):
     path: str
+    models_path: str
     streaming: Mapping[str, Any]  # What a body needs, to be answered as a stream.
 
     def body(self, model: str, request: Request) -> Json: ...
@@ -49,6 +51,27 @@ def _is_closed(schema: Mapping[str, Any]) -> bool:
         schema.get("additionalProperties") is False
         and set(schema.get("required", ())) == set(schema.get("properties", ()))
     )
+
+
+def turns_of(
+    request: Request, text_type: str, part_for: Callable[[Attachment], Json]
+) -> list[Mapping[str, Any]]:
+    turns: list[Mapping[str, Any]] = []
+    for turn in request.turns:
+        if not isinstance(turn, Prompt):
+            turns += turn.native or [{"role": "assistant", "content": turn.text}]
+        elif turn.attachments:
+            parts = [*map(part_for, turn.attachments), {"type": text_type, "text": turn.text}]
+            turns.append({"role": "user", "content": parts})
+        else:
+            turns.append({"role": "user", "content": turn.text})
+    return turns
+
+
+def counted(*counts: Any) -> Tokens | None:
+    """Servers that count nothing send zeros as often as they send nothing."""
+    tokens = Tokens(*(int(count or 0) for count in counts))
+    return tokens if tokens.input > 0 and min(tokens) >= 0 else None
 
 
 def with_max_tokens_as(name: str, params: Mapping[str, Any]) -> Json:

@@ -3,39 +3,36 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.events.values import Usage
-from agentic_nb.models.adapter import Json, is_strict
-from agentic_nb.models.messages import Reply, Request
-
-_DEFAULT_MAX_TOKENS = 8192  # The API has no default.
-_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+from agentic_nb.events.values import Attachment
+from agentic_nb.models.adapter import Json, counted, is_strict, turns_of
+from agentic_nb.models.messages import DEFAULT_MAX_TOKENS, Reply, Request, Tokens
 
 
 class AnthropicMessages:
     path = "/v1/messages"
+    models_path = "/v1/models?limit=1000"
     streaming: Mapping[str, Any] = {"stream": True}
 
     def body(self, model: str, request: Request) -> Json:
-        body: Json = {"max_tokens": _DEFAULT_MAX_TOKENS, **request.params}
-        body |= {"model": model, "system": request.system, "messages": list(request.turns)}
+        body: Json = {"max_tokens": DEFAULT_MAX_TOKENS, **request.params}
+        body |= {"model": model, "system": request.system}
+        body["messages"] = turns_of(request, "text", _part)
         if request.schema and is_strict(request.schema):
             output_format = {"type": "json_schema", "schema": request.schema}
             body["output_config"] = body.get("output_config", {}) | {"format": output_format}
         return body
 
     def reply(self, request: Request, data: Json) -> Reply:
-        counts = data.get("usage") or {}
-        read = sum(counts.get(name) or 0 for name in _INPUT_COUNTS)
-        usage = Usage(1, read, counts.get("output_tokens") or 0)
+        tokens = _tokens(data.get("usage") or {})
         text = "".join(block["text"] for block in data["content"] if block["type"] == "text")
         match data.get("stop_reason"):
             case "refusal":
-                return Reply(text, usage, "refused")
+                return Reply(text, tokens, "refused")
             case "max_tokens" | "model_context_window_exceeded" | "pause_turn":
-                return Reply(text, usage, "truncated")
+                return Reply(text, tokens, "truncated")
             case "schema_enforcement_failed":
-                return Reply("", usage, "invalid")
-        return Reply(text, usage, turns=({"role": "assistant", "content": data["content"]},))
+                return Reply("", tokens, "invalid")
+        return Reply(text, tokens, native=({"role": "assistant", "content": data["content"]},))
 
     def text_in(self, event: Json) -> str:
         return event["delta"].get("text", "") if event["type"] == "content_block_delta" else ""
@@ -59,3 +56,16 @@ class AnthropicMessages:
                 case "message_stop":
                     return message | {"content": list(blocks.values())}
         return None
+
+
+def _part(attachment: Attachment) -> Json:
+    source = {"type": "base64", "media_type": attachment.mime_type, "data": attachment.base64}
+    return {"type": "document" if attachment.is_pdf else "image", "source": source}
+
+
+def _tokens(usage: Json) -> Tokens | None:
+    read = usage.get("cache_read_input_tokens") or 0
+    written = usage.get("cache_creation_input_tokens") or 0
+    long = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+    total = (usage.get("input_tokens") or 0) + read + written
+    return counted(total, usage.get("output_tokens"), read, written - long, long)

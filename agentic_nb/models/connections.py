@@ -1,92 +1,182 @@
 """One run's SDK clients. A client belongs to one event loop, and is made on first use."""
 
 import asyncio
+import contextlib
 import importlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import urljoin
 
-from agentic_nb.errors import StepFailure
-from agentic_nb.models.messages import Reply, Request
-from agentic_nb.models.providers import Endpoint, Model, key_remedy
+from agentic_nb.models import ollama
+from agentic_nb.models.adapter import Adapter, Json
+from agentic_nb.models.anthropic_messages import AnthropicMessages
+from agentic_nb.models.chains import Model
+from agentic_nb.models.endpoints import Endpoint, without_credentials
+from agentic_nb.models.faults import Fault, Kind, from_body, from_status
+from agentic_nb.models.messages import Prompt, Reply, Request
+from agentic_nb.models.openai_chat import OpenAIChat
+from agentic_nb.models.openai_responses import OpenAIResponses
 from agentic_nb.models.streaming import post_streamed
 from agentic_nb.threads import start_in_thread
 
+ADAPTERS: dict[str, Adapter] = {
+    "chat": OpenAIChat(),
+    "responses": OpenAIResponses(),
+    "messages": AnthropicMessages(),
+}
+
+_CONNECT_SECONDS = 10
+_FETCH_SECONDS = 10
+
 
 class Connections:
-    def __init__(self) -> None:
-        self._clients: dict[Endpoint, tuple[Any, Any]] = {}
+    """Whatever goes wrong on the way comes out as a `Fault`."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._clients: dict[Endpoint, Any] = {}
         self._connecting = asyncio.Lock()
+
+    async def connect(self, endpoint: Endpoint) -> Any:
+        if endpoint not in self._clients:
+            async with self._connecting:
+                if endpoint not in self._clients:
+                    # Importing an SDK takes up to a second, which would freeze every other step.
+                    job = start_in_thread(partial(_client, endpoint, self._timeout))
+                    self._clients[endpoint] = await job.result()
+        return self._clients[endpoint]
 
     async def send(
         self, model: Model, request: Request, on_text: Callable[[str], None] | None = None
     ) -> Reply:
         """With `on_text` the reply is streamed, and it gets each piece as it comes."""
-        sdk, client = self._clients.get(model.endpoint) or await self._connect(model.endpoint)
-        adapter = model.adapter
-        body = adapter.body(model.id, request)
+        endpoint = model.endpoint
+        client, adapter = await self.connect(endpoint), ADAPTERS[endpoint.api]
+        body = adapter.body(model.id, _in_words_for(model, request))
+        url = _url(endpoint.address, adapter.path)
         try:
             if on_text:
-                return adapter.reply(
-                    request, await post_streamed(sdk, client, model, body, on_text)
-                )
-            # The SDKs' typed methods spend most of a call's CPU time on converting types.
-            raw = await client.post(adapter.path, body=body, cast_to=bytes)
-            return adapter.reply(request, json.loads(raw))
-        except sdk.APIStatusError as error:
-            remedy = f" {key_remedy(model.endpoint)}" if error.status_code in (401, 403) else ""
-            if error.status_code == 429:
-                remedy = " Give the step a `retry` with a delay, or a lower `concurrency`."
-            raise StepFailure(
-                f"{model.name} answered {error.status_code}: {_detail(error)}{remedy}"
-            ) from None
-        except sdk.APIConnectionError as error:
-            variable = f"{model.endpoint.provider.upper()}_BASE_URL"
-            raise StepFailure(
-                f"{model.name} could not be reached: {error.__cause__ or error}. "
-                f"Check that the server is up, and {variable}."
-            ) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise StepFailure(
-                f"{model.name} answered, but not in the protocol of {model.adapter.path}. "
-                f"Check {model.endpoint.provider.upper()}_BASE_URL."
-            ) from None
+                content = _encoded({**body, **adapter.streaming})
+                data = await post_streamed(client, url, adapter, content, on_text)
+            else:
+                # The SDKs' typed methods spend most of a call's CPU time on converting types.
+                raw = await client.post(url, content=_encoded(body), cast_to=bytes)
+                data = json.loads(raw)
+            if data.get("error"):
+                raise from_body(data["error"], endpoint)
+            reply = adapter.reply(request, data)
+        except Exception as error:
+            raise _fault(error, endpoint, self._timeout) from None
+        reply.model, reply.address = model.name, endpoint.address
+        if data.get("system_fingerprint") == ollama.FINGERPRINT:
+            fetch = partial(self.fetch, endpoint)
+            if loss := await ollama.silent_loss(fetch, model.id, request, reply):
+                loss.billed = True
+                raise loss
+        return reply
 
-    async def _connect(self, endpoint: Endpoint) -> tuple[Any, Any]:
-        async with self._connecting:
-            if endpoint not in self._clients:
-                # Importing an SDK takes up to a second, which would freeze every other step.
-                self._clients[endpoint] = await start_in_thread(lambda: _client(endpoint)).result()
-        return self._clients[endpoint]
+    async def fetch(self, endpoint: Endpoint, path: str, body: Json | None = None) -> Any:
+        """For what a server says of itself, at no cost. `../` leaves the address's last part."""
+        client = await self.connect(endpoint)
+        url = _url(endpoint.address, path)
+        ask = partial(client.post, body=body) if body else client.get
+        try:
+            return json.loads(await ask(url, cast_to=bytes, options={"timeout": _FETCH_SECONDS}))
+        except Exception as error:
+            raise _fault(error, endpoint, _FETCH_SECONDS) from None
 
     async def close(self) -> None:
         while self._clients:
-            _, (_, client) = self._clients.popitem()
-            await client.close()
+            await self._clients.popitem()[1].close()
 
 
-def _client(endpoint: Endpoint) -> tuple[Any, Any]:
-    sdk = importlib.import_module(endpoint.provider)
-    client_class = sdk.AsyncOpenAI if endpoint.provider == "openai" else sdk.AsyncAnthropic
-    withheld = _ambient_headers(endpoint.provider) if endpoint.from_folder else []
-    return sdk, client_class(
+@contextlib.contextmanager
+def in_protocol(endpoint: Endpoint) -> Iterator[None]:
+    """Data of the wrong shape becomes a `Fault`."""
+    try:
+        yield
+    except Exception as error:
+        raise _fault(error, endpoint, _FETCH_SECONDS) from None
+
+
+def _in_words_for(model: Model, request: Request) -> Request:
+    """Signed and encrypted parts of a reply mean nothing to any model but their author."""
+    if len(request.turns) == 1:
+        return request
+    author = (model.name, model.endpoint.address)
+    turns = (
+        turn
+        if isinstance(turn, Prompt) or (turn.model, turn.address) == author
+        else replace(turn, native=())
+        for turn in request.turns
+    )
+    return replace(request, turns=tuple(turns))
+
+
+@lru_cache
+def _url(address: str, path: str) -> str:
+    """Given only a path, the SDKs would join it to the address anew for each call, and slowly."""
+    base, _, query = address.partition("?")
+    joined = urljoin(f"{base.rstrip('/')}/", path.removeprefix("/"))
+    return f"{joined}{'&' if '?' in joined else '?'}{query}" if query else joined
+
+
+def _encoded(body: Json) -> bytes:
+    return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+
+
+def _fault(error: Exception, endpoint: Endpoint, timeout: float) -> Exception:
+    import aiohttp  # Loaded with the SDK by now.
+    import httpx2
+
+    sdk = importlib.import_module(_sdk_name(endpoint))
+    if isinstance(error, sdk.APIStatusError):
+        return from_status(error.status_code, error.response.headers, error.body, endpoint)
+    if isinstance(error, ValueError | LookupError | TypeError | AttributeError | RecursionError):
+        message = f"answered, but not in the {endpoint.api} protocol"
+        return Fault(Kind.DOWN, message, f"Check {endpoint.address_name}.", billed=True)
+    if not isinstance(error, sdk.APIConnectionError | httpx2.HTTPError | aiohttp.ClientError):
+        return error
+    cause: BaseException = error
+    while not isinstance(cause, aiohttp.ClientError) and cause.__cause__:
+        cause = cause.__cause__
+    if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        detail = getattr(cause, "os_error", None) or "no answer"
+        message = f"could not be reached at {without_credentials(endpoint.address)}: {detail}"
+        remedy = f"Check that the server is up, and {endpoint.address_name}."
+        return Fault(Kind.UNREACHABLE, message, remedy)
+    if isinstance(cause, TimeoutError):
+        remedy = "For a slow model, raise AGENTIC_REQUEST_TIMEOUT."
+        return Fault(Kind.DOWN, f"was silent for {timeout:g} s", remedy, billed=True)
+    return Fault(Kind.DOWN, f"broke off its reply: {cause}", billed=True)
+
+
+def _sdk_name(endpoint: Endpoint) -> str:
+    return "anthropic" if endpoint.api == "messages" else "openai"
+
+
+def _client(endpoint: Endpoint, timeout: float) -> Any:
+    name = _sdk_name(endpoint)
+    sdk = importlib.import_module(name)
+    is_the_users_own = endpoint.provider.name == name and not endpoint.is_from_folder
+    return (sdk.AsyncOpenAI if name == "openai" else sdk.AsyncAnthropic)(
         # Given no key, the SDKs would go looking for one in the environment.
-        api_key=endpoint.key or "none",
+        api_key=endpoint.key.value if endpoint.key else "none",
         base_url=endpoint.address,
         max_retries=0,
-        default_headers=dict.fromkeys(withheld, sdk.omit),
-        http_client=sdk.DefaultAioHttpClient(),
+        timeout=sdk.Timeout(timeout, connect=_CONNECT_SECONDS, pool=None),
+        default_headers=dict.fromkeys([] if is_the_users_own else _ambient_headers(name), sdk.omit),
+        # A redirect would carry the prompt, and perhaps the key, to an address that nobody set.
+        http_client=sdk.DefaultAioHttpClient(follow_redirects=False),
     )
 
 
-def _ambient_headers(provider: str) -> list[str]:
+def _ambient_headers(sdk: str) -> list[str]:
     """Headers that the SDKs fill from the environment, and that may hold credentials."""
-    custom = os.environ.get(f"{provider.upper()}_CUSTOM_HEADERS", "").splitlines()
+    custom = os.environ.get(f"{sdk.upper()}_CUSTOM_HEADERS", "").splitlines()
     names = [line.partition(":")[0].strip() for line in custom if ":" in line]
     return [*names, "OpenAI-Organization", "OpenAI-Project"]
-
-
-def _detail(error: Any) -> str:
-    body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
-    return str(body.get("message", body) if isinstance(body, dict) else body or error.message)

@@ -2,27 +2,53 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from agentic_nb.events.values import Usage
+from agentic_nb.events.values import Attachment
+
+DEFAULT_MAX_TOKENS = 8192  # Where one is needed: by Anthropic, or to know a call's worst case.
+LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+class Tokens(NamedTuple):
+    """`input` includes the three cached kinds, and `output` includes reasoning."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    long_cache_write: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str
+    tokens: Tokens | None  # None if the server did not say.
+    stop: Literal["complete", "truncated", "refused", "invalid"] = "complete"
+    native: tuple[Mapping[str, Any], ...] = ()  # The reply, as its provider wants it back.
+    model: str = ""
+    address: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
     system: str
-    # `user` and `assistant` turns. History only grows, and replies go back as they came.
-    turns: tuple[Mapping[str, Any], ...]
+    turns: tuple[Prompt | Reply, ...]
     schema: Mapping[str, Any] | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def max_tokens(self) -> int | None:
+        limits = [self.params[name] for name in LIMIT_NAMES if name in self.params]
+        return max(limits, default=None)
 
-@dataclass(frozen=True, slots=True)
-class Reply:
-    text: str
-    usage: Usage
-    stop: Literal["complete", "truncated", "refused", "invalid"] = "complete"
-    turns: tuple[Mapping[str, Any], ...] = ()  # The reply, as its provider wants it back.
-
-
-def user_turn(text: str) -> dict[str, str]:
-    return {"role": "user", "content": text}
+    @property
+    def attachments(self) -> list[Attachment]:
+        prompts = (turn for turn in self.turns if isinstance(turn, Prompt))
+        return [attachment for prompt in prompts for attachment in prompt.attachments]

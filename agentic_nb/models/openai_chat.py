@@ -1,21 +1,29 @@
 """OpenAI's Chat Completions, which most other servers speak too."""
 
+import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from agentic_nb.events.values import Usage
-from agentic_nb.models.adapter import Json, is_strict, with_max_tokens_as
-from agentic_nb.models.messages import Reply, Request
+from agentic_nb.events.values import Attachment
+from agentic_nb.models.adapter import Json, counted, is_strict, turns_of, with_max_tokens_as
+from agentic_nb.models.messages import Reply, Request, Tokens
+
+# These refuse `max_tokens`. Other servers, Ollama among them, ignore its newer name.
+_OPENAI_MODEL = re.compile(r"(ft:|openai/)?(gpt-\d|gpt-chat|o\d)")
 
 
 class OpenAIChat:
     path = "/chat/completions"
+    models_path = "/models"
     streaming: Mapping[str, Any] = {"stream": True, "stream_options": {"include_usage": True}}
 
     def body(self, model: str, request: Request) -> Json:
-        body = with_max_tokens_as("max_completion_tokens", request.params)
+        limit_name = "max_completion_tokens" if _OPENAI_MODEL.match(model) else "max_tokens"
+        body = with_max_tokens_as(limit_name, request.params)
+        turns = turns_of(request, "text", partial(_part, model))
         body["model"] = model
-        body["messages"] = [{"role": "system", "content": request.system}, *request.turns]
+        body["messages"] = [{"role": "system", "content": request.system}, *turns]
         if request.schema:
             described = {"name": "outputs", "schema": request.schema}
             body["response_format"] = {
@@ -25,15 +33,14 @@ class OpenAIChat:
         return body
 
     def reply(self, request: Request, data: Json) -> Reply:
-        choice, counts = data["choices"][0], data.get("usage") or {}
+        choice, tokens = data["choices"][0], _tokens(data.get("usage") or {})
         message = choice["message"]
-        usage = Usage(1, counts.get("prompt_tokens") or 0, counts.get("completion_tokens") or 0)
         if message.get("refusal") or choice.get("finish_reason") == "content_filter":
-            return Reply(message.get("refusal") or "", usage, "refused")
+            return Reply(message.get("refusal") or "", tokens, "refused")
         text = _text_of(message)
         if choice.get("finish_reason") == "length":
-            return Reply(text, usage, "truncated")
-        return Reply(text, usage, turns=(message,))
+            return Reply(text, tokens, "truncated")
+        return Reply(text, tokens, native=(message,))
 
     def text_in(self, event: Json) -> str:
         return "".join(_text_of(choice.get("delta") or {}) for choice in _first_choice(event))
@@ -47,7 +54,21 @@ class OpenAIChat:
         if refusal := "".join((c.get("delta") or {}).get("refusal") or "" for c in choices):
             message["refusal"] = refusal
         usage = next(filter(None, (event.get("usage") for event in reversed(events))), None)
-        return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
+        choice = {"message": message, "finish_reason": finish}
+        return events[0] | {"choices": [choice], "usage": usage}
+
+
+def _part(model: str, attachment: Attachment) -> Json:
+    if attachment.is_pdf and not model.startswith("gemini"):  # Gemini has no file parts.
+        return {"type": "file", "file": {"filename": attachment.name, "file_data": attachment.url}}
+    return {"type": "image_url", "image_url": {"url": attachment.url}}
+
+
+def _tokens(usage: Json) -> Tokens | None:
+    read, cached = usage.get("prompt_tokens") or 0, usage.get("prompt_tokens_details") or {}
+    # Gemini counts its thinking only in the total.
+    written = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - read)
+    return counted(read, written, cached.get("cached_tokens"), cached.get("cache_write_tokens"))
 
 
 def _first_choice(event: Json) -> list[Json]:

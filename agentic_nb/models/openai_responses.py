@@ -4,9 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.errors import StepFailure
-from agentic_nb.events.values import Usage
-from agentic_nb.models.adapter import Json, is_strict, with_max_tokens_as
+from agentic_nb.events.values import Attachment
+from agentic_nb.models.adapter import Json, counted, is_strict, turns_of, with_max_tokens_as
 from agentic_nb.models.messages import Reply, Request
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -14,13 +13,15 @@ _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 class OpenAIResponses:
     path = "/responses"
+    models_path = "/models"
     streaming: Mapping[str, Any] = {"stream": True}
 
     def body(self, model: str, request: Request) -> Json:
         # OpenAI keeps every response unless told not to.
         body: Json = {"store": False}
         body |= with_max_tokens_as("max_output_tokens", request.params)
-        body |= {"model": model, "instructions": request.system, "input": list(request.turns)}
+        body |= {"model": model, "instructions": request.system}
+        body["input"] = turns_of(request, "input_text", _part)
         if request.schema:
             described = {"type": "json_schema", "name": "outputs", "schema": request.schema}
             text_format = described | {"strict": is_strict(request.schema)}
@@ -28,10 +29,14 @@ class OpenAIResponses:
         return body
 
     def reply(self, request: Request, data: Json) -> Reply:
-        if data.get("error"):
-            raise StepFailure(f"The model failed: {data['error']['message']}")
-        counts = data.get("usage") or {}
-        usage = Usage(1, counts.get("input_tokens") or 0, counts.get("output_tokens") or 0)
+        usage = data.get("usage") or {}
+        cached = usage.get("input_tokens_details") or {}
+        tokens = counted(
+            usage.get("input_tokens"),
+            usage.get("output_tokens"),
+            cached.get("cached_tokens"),
+            cached.get("cache_write_tokens"),
+        )
         parts = [
             part
             for item in data["output"]
@@ -40,16 +45,22 @@ class OpenAIResponses:
         ]
         refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
         if refusal or (data.get("incomplete_details") or {}).get("reason") == "content_filter":
-            return Reply(refusal, usage, "refused")
+            return Reply(refusal, tokens, "refused")
         text = "".join(part["text"] for part in parts if part["type"] == "output_text")
         # llama.cpp calls a reply complete even when it ran into the limit.
-        limit = request.params.get("max_tokens") or math.inf
-        if data.get("status") == "incomplete" or usage.output_tokens >= limit:
-            return Reply(text, usage, "truncated")
-        return Reply(text, usage, turns=tuple(data["output"]))
+        limit = request.max_tokens or math.inf
+        if data.get("status") == "incomplete" or (tokens and tokens.output >= limit):
+            return Reply(text, tokens, "truncated")
+        return Reply(text, tokens, native=tuple(data["output"]))
 
     def text_in(self, event: Json) -> str:
         return event["delta"] if event["type"] == "response.output_text.delta" else ""
 
     def join(self, events: list[Json]) -> Json | None:
         return next((event["response"] for event in events if event["type"] in _ENDINGS), None)
+
+
+def _part(attachment: Attachment) -> Json:
+    if attachment.is_pdf:
+        return {"type": "input_file", "filename": attachment.name, "file_data": attachment.url}
+    return {"type": "input_image", "image_url": attachment.url, "detail": "auto"}

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentic_nb.errors import StepFailure
-from agentic_nb.events.values import Usage
 from agentic_nb.models.messages import Reply, Request
 
 MARK = "[placeholder]"
@@ -16,11 +15,11 @@ _MAX_DEPTH = 24
 
 
 def placeholder_reply(request: Request) -> Reply:
-    seed = zlib.crc32(json.dumps([request.system, request.turns[0]]).encode())
+    seed = zlib.crc32(json.dumps([request.system, request.turns[0].text]).encode())
     if request.schema is None:
-        return Reply(f"{MARK} No model wrote this reply ({seed:08x}).", Usage())
+        return Reply(f"{MARK} No model wrote this reply ({seed:08x}).", None)
     example = _Examples(request.schema.get("$defs", {}), seed).of(request.schema, "reply", 0)
-    return Reply(json.dumps(example), Usage())
+    return Reply(json.dumps(example), None)
 
 
 class _Examples:

@@ -1,133 +1,100 @@
-"""From a name such as `anthropic:claude-haiku-5-5` to an endpoint, using only the settings."""
+"""The providers: those in the registry file, the settings' servers, and those of other packages."""
 
-import os
-from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agentic_nb.errors import Invalid, closest
-from agentic_nb.models.adapter import Adapter
-from agentic_nb.models.anthropic_messages import AnthropicMessages
-from agentic_nb.models.openai_chat import OpenAIChat
-from agentic_nb.models.openai_responses import OpenAIResponses
-from agentic_nb.settings import Settings, address_is_from_folder
+from pydantic import BaseModel, ConfigDict
 
-PLACEHOLDER = "placeholder"
+from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
+from agentic_nb.settings.loading import Settings
+from agentic_nb.settings.schema import Api
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
-@dataclass(frozen=True, slots=True)
-class Provider:
-    address: str
-    small_model: str
-
-
-PROVIDERS = {
-    "anthropic": Provider("https://api.anthropic.com", "claude-haiku-5-5"),
-    "openai": Provider("https://api.openai.com/v1", "gpt-6-luna"),
-}
-_EXAMPLES = " or ".join(f"{name}:{provider.small_model}" for name, provider in PROVIDERS.items())
-_WITHOUT_A_MODEL = "To try the workflow with placeholder replies, set AGENTIC_NO_LLM=1."
+_REGISTRY = tomllib.loads(Path(__file__).with_name("registry.toml").read_text(encoding="utf-8"))
+_SERVER_NAME = re.compile(r"(?!(env|local|placeholder|tier\d)$)[a-z][a-z0-9_-]*")
 
 
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    provider: str
-    address: str
-    key: str | None = field(repr=False)
-    from_folder: bool
+class Provider(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
-
-@dataclass(frozen=True, slots=True)
-class Model:
     name: str
-    id: str
-    endpoint: Endpoint
-    adapter: Adapter
+    base_url: str | None = None
+    api: Api = "chat"
+    local: bool = False  # It needs no key, costs nothing, and ends each tier's chain.
+    # By default NAME_BASE_URL and NAME_API_KEY. Endings such as _0 and _1 give several endpoints.
+    address_variables: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    path: str = ""  # What every address must end in.
+    prices: str | None = None  # Its id in genai-prices. Otherwise its address is looked up there.
+
+    @property
+    def address_names(self) -> tuple[str, ...]:
+        return self.address_variables or (self._variable("BASE_URL"),)
+
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        return self.key_variables or (self._variable("API_KEY"),)
+
+    def _variable(self, ending: str) -> str:
+        return f"{self.name.upper().replace('-', '_')}_{ending}"
 
 
-def choose_model(settings: Settings, name: str | None, tier: int | None) -> Model | None:
-    """The model for a step, or None for placeholder replies. Contacts nothing."""
-    if settings.no_llm:
-        return None
-    name = _from_variable(name) or settings.model_for(tier)
-    if not name:
-        variables = f"AGENTIC_MODEL_TIER_{tier} or AGENTIC_MODEL" if tier else "AGENTIC_MODEL"
-        remedy = f"Set {variables}, or `model` in the workflow, to a model such as {_EXAMPLES}."
-        raise Invalid("needs a model, and none is set.", f"{remedy} {_WITHOUT_A_MODEL}")
-    if name == PLACEHOLDER:
-        return None
-    provider, _, model_id = name.partition(":")
-    if provider not in PROVIDERS or not model_id.strip():
-        match = closest(provider, PROVIDERS) if model_id else None
-        remedy = (
-            f"Write provider:model, such as {_EXAMPLES}. "
-            "For any other server, use openai:MODEL and set OPENAI_BASE_URL."
-        )
-        raise Invalid(
-            f'names the model "{name}", which has no known provider.',
-            f'Did you mean "{match}:{model_id}"?' if match else remedy,
-        )
-    endpoint = _endpoint(settings, provider)
-    return Model(name, model_id.strip(), endpoint, _adapter(settings, endpoint))
+TIER_CHAINS: Mapping[int, list[str]] = {int(n): chain for n, chain in _REGISTRY["tiers"].items()}
+BUILT_IN = {name: Provider(name=name, **data) for name, data in _REGISTRY["providers"].items()}
 
 
-def configured_model(settings: Settings) -> str | None:
-    """The default model, else the small model of a hosted provider that has a key."""
-    keyed = (
-        f"{name}:{provider.small_model}"
-        for name, provider in PROVIDERS.items()
-        if getattr(settings, f"{name}_api_key") and not getattr(settings, f"{name}_base_url")
-    )
-    tiers = (settings.model_for(tier) for tier in (None, 1, 2, 3, 4, 5))
-    return next(filter(None, (*tiers, *keyed)), None)
+class Providers(Mapping[str, Provider]):
+    """Other packages are searched only for a name that is not found, or to list them all."""
+
+    def __init__(self, settings: Settings) -> None:
+        servers = settings.values.servers
+        for name in servers:
+            if name in BUILT_IN or not _SERVER_NAME.fullmatch(name):
+                message = f'A server in the settings can\'t be named "{name}".'
+                raise WorkflowError(Problem(message, "Give it a new lower-case name, such as lab."))
+        own = {name: Provider(name=name, **dict(server)) for name, server in servers.items()}
+        self.at_hand = own | BUILT_IN
+        self._check_names_in(settings)
+
+    def __getitem__(self, name: str) -> Provider:
+        return self.at_hand.get(name) or _load(_entry_points()[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.at_hand | _entry_points())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _check_names_in(self, settings: Settings) -> None:
+        """A misspelt address would send requests to the default one."""
+        for name, variable in settings.variables.in_folder.items():
+            if variable.origin == "agentic.toml" and not name.startswith("AGENTIC_"):
+                known = [v.lower() for p in self.values() for v in p.address_names + p.key_names]
+                if re.sub(r"_\d+$", "", name.lower()) not in known:
+                    message = f'there is no setting "{name.lower()}".'
+                    raise WorkflowError(Problem(message, suggest(name, known), variable.origin))
+        for name in settings.values.models:
+            if name.partition(":")[0] not in self or ":" not in name:
+                message = f'The settings describe the model "{name}", which has no known provider.'
+                raise WorkflowError(Problem(message, 'Write [models."provider:model"].'))
 
 
-def _from_variable(name: str | None) -> str | None:
-    """Reads `env:VARIABLE|fallback`."""
-    if not name or not name.startswith("env:"):
-        return name
-    variable, _, fallback = (part.strip() for part in name.removeprefix("env:").partition("|"))
-    value = os.environ.get(variable)
-    # A workflow can name any variable, so its value is never repeated unless it is a model.
-    if value and value != PLACEHOLDER and value.partition(":")[0] not in PROVIDERS:
-        raise Invalid(
-            f"takes its model from {variable}, which isn't one.", f"Set it to {_EXAMPLES}."
-        )
-    if not (value or fallback):
-        remedy = f"Set it, or write env:{variable}|provider:model."
-        raise Invalid(f"takes its model from {variable}, which is not set.", remedy)
-    return value or fallback
+@cache
+def _entry_points() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group="agentic_nb.providers")}
 
 
-def _endpoint(settings: Settings, provider: str) -> Endpoint:
-    secret = getattr(settings, f"{provider}_api_key")
-    key = secret.get_secret_value().strip() if secret else None
-    address = getattr(settings, f"{provider}_base_url") or PROVIDERS[provider].address
-    endpoint = Endpoint(provider, address, key, address_is_from_folder(settings, provider))
-    if not key and _is_hosted(endpoint):
-        prefix = provider.upper()
-        remedy = f"Set {prefix}_API_KEY, or {prefix}_BASE_URL for a local server."
-        raise Invalid(
-            f"needs a key for {provider}.", f"{_key_note(endpoint)}{remedy} {_WITHOUT_A_MODEL}"
-        )
-    return endpoint
-
-
-def _key_note(endpoint: Endpoint) -> str:
-    note = "An address set in .env or agentic.toml takes its key only from those files. "
-    return note if endpoint.from_folder else ""
-
-
-def key_remedy(endpoint: Endpoint) -> str:
-    return f"{_key_note(endpoint)}Check {endpoint.provider.upper()}_API_KEY."
-
-
-def _is_hosted(endpoint: Endpoint) -> bool:
-    host, official = urlsplit(endpoint.address), urlsplit(PROVIDERS[endpoint.provider].address)
-    return f".{host.hostname}".endswith(f".{official.hostname}")
-
-
-def _adapter(settings: Settings, endpoint: Endpoint) -> Adapter:
-    if endpoint.provider == "anthropic":
-        return AnthropicMessages()
-    api = settings.openai_api or ("responses" if _is_hosted(endpoint) else "chat")
-    return OpenAIResponses() if api == "responses" else OpenAIChat()
+def _load(entry: "EntryPoint") -> Provider:
+    try:
+        return Provider(name=entry.name, **entry.load())
+    except Exception as error:
+        message = f'needs the provider "{entry.name}", but {entry.value} gave none: {error}'
+        raise Invalid(message, "Mend or uninstall the package that declares it.") from None

@@ -4,21 +4,17 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from agentic_nb.errors import StepFailure
-from agentic_nb.models.adapter import Json
-from agentic_nb.models.providers import Model
+from agentic_nb.models.adapter import Adapter, Json
+from agentic_nb.models.faults import Fault, Kind
 
 
 async def post_streamed(
-    sdk: Any, client: Any, model: Model, body: Json, on_text: Callable[[str], None]
+    client: Any, url: str, adapter: Adapter, content: bytes, on_text: Callable[[str], None]
 ) -> Json:
     """Gives the data that the same request would have had without streaming."""
     import httpx2  # Loaded with the SDK by now.
 
-    adapter = model.adapter
-    response = await client.post(
-        adapter.path, body={**body, **adapter.streaming}, cast_to=httpx2.Response, stream=True
-    )
+    response = await client.post(url, content=content, cast_to=httpx2.Response, stream=True)
     events = []
     try:
         if "text/event-stream" not in response.headers.get("content-type", ""):
@@ -30,16 +26,17 @@ async def post_streamed(
             *lines, unfinished = (unfinished + chunk).split(b"\n")
             for event in filter(None, map(_event_in, lines)):
                 if event.get("error") or event.get("type") == "error":
-                    raise StepFailure(f"{model.name} failed midway: {event.get('error') or event}")
+                    return {"error": event.get("error") or event}
                 events.append(event)
                 if text := adapter.text_in(event):
                     on_text(text)
-    except (httpx2.HTTPError, sdk.APIConnectionError):
-        pass  # Whether the reply arrived whole is decided below.
+    except Exception:
+        if adapter.join(events) is None:  # Otherwise the reply had arrived whole.
+            raise
     finally:
         await response.aclose()
     if (data := adapter.join(events)) is None:
-        raise StepFailure(f"The reply of {model.name} broke off. Give the step a `retry`.")
+        raise Fault(Kind.DOWN, "broke off its reply", billed=True)
     return data
 
 

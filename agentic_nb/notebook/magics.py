@@ -92,6 +92,14 @@ class WorkflowMagics(Magics):
             case "validate":
                 workflows = validate(arguments.targets, namespace)
                 return workflows[0] if len(workflows) == 1 else workflows
+            case "list" if arguments.what == "models":
+                from agentic_nb.commands.models import list_models
+
+                return await list_models()
+            case "doctor":
+                from agentic_nb.commands.doctor import doctor
+
+                return await doctor(arguments.probe)
             case "list":
                 return list_workflows()
         return __version__

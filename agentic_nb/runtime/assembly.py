@@ -7,7 +7,7 @@ from agentic_nb.engine.call import Runner
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.guard.approvals import Approvals
 from agentic_nb.guard.redaction import Redactor
-from agentic_nb.settings import Settings
+from agentic_nb.settings.loading import Settings
 from agentic_nb.spec.definition import (
     ApprovalAction,
     AssertAction,
@@ -26,8 +26,6 @@ from agentic_nb.steps.workflow import WorkflowRunner
 if TYPE_CHECKING:
     from agentic_nb.effects.door import Door
 
-_SHORTEST_KEY = 8  # Anything shorter is a local server's dummy, such as "none".
-
 
 class Assembly:
     """The parts of one run."""
@@ -37,15 +35,16 @@ class Assembly:
     ) -> None:
         """`checked` outlives the run, so that a function's signature is examined only once."""
         self.approvals = approvals
-        self.redact = Redactor(key for key in settings.secrets if len(key) >= _SHORTEST_KEY)
+        self.redact = Redactor()
+        self.redact.add_keys(settings.variables.keys_at_hand())
         self._settings = settings
         self._checked = checked
         self._door: Door | None = None
-        self._children: dict[Definition, dict[str, Runner]] = {}
+        self._children: dict[tuple[Definition, bool], dict[str, Runner]] = {}
         self._problems: dict[str, Problem] = {}
 
     def runners(self, definition: Definition, steps: Iterable[Step]) -> dict[str, Runner]:
-        runners = self._build(definition, steps)
+        runners = self._build(definition, steps, caps_dollars=False)
         if self._problems:
             raise WorkflowError(*self._problems.values())
         return runners
@@ -54,17 +53,20 @@ class Assembly:
         if self._door:
             await self._door.close()
 
-    def _build(self, definition: Definition, steps: Iterable[Step]) -> dict[str, Runner]:
+    def _build(
+        self, definition: Definition, steps: Iterable[Step], caps_dollars: bool
+    ) -> dict[str, Runner]:
+        caps_dollars |= definition.budget is not None and definition.budget.usd is not None
         runners = {}
         for step in steps:
             try:
-                runners[step.name] = self._runner(definition, step)
+                runners[step.name] = self._runner(definition, step, caps_dollars)
             except Invalid as fault:
                 # One missing key is one problem, however many steps need it.
                 self._problems.setdefault(fault.message, definition.problem(step, fault))
         return runners
 
-    def _runner(self, definition: Definition, step: Step) -> Runner:
+    def _runner(self, definition: Definition, step: Step, caps_dollars: bool) -> Runner:
         action = step.action
         match action:
             case PythonAction():
@@ -75,19 +77,22 @@ class Assembly:
                     runner = self._checked[step] = PythonRunner(step, action, function)
                 return runner
             case ModelAction():
-                return self._model_runner(step, action)
+                return self._model_runner(step, action, caps_dollars)
             case ApprovalAction():
                 return ApprovalRunner(action, self.approvals)
             case WorkflowAction(child):
-                if child not in self._children:
-                    self._children[child] = self._build(child, child.steps.values())
-                return WorkflowRunner(child, self._children[child], self.redact)
+                if (key := (child, caps_dollars)) not in self._children:
+                    self._children[key] = self._build(child, child.steps.values(), caps_dollars)
+                return WorkflowRunner(child, self._children[key], self.redact)
             case AssertAction():
                 return AssertRunner(action)
 
-    def _model_runner(self, step: Step, action: ModelAction) -> Runner:
+    def _model_runner(self, step: Step, action: ModelAction, caps_dollars: bool) -> Runner:
         from agentic_nb.effects.door import Door
         from agentic_nb.steps.model import ModelRunner
 
-        self._door = self._door or Door(self._settings)
-        return ModelRunner(step, action, self._settings, self._door)
+        self._door = self._door or Door(self._settings, self.redact)
+        runner = ModelRunner(step, action, self._door)
+        if caps_dollars:
+            runner.require_prices()
+        return runner

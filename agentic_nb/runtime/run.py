@@ -131,7 +131,7 @@ class Run(Drawable):
         return self
 
     def to_frame(self, step: str) -> Any:
-        """A row for each item of a `for_each` step: its outputs, status, error, tokens and time."""
+        """A row for each item of a `for_each` step: its outputs, and how it went."""
         batches = {name: state.items for name, state in self.steps.items() if state.items}
         if step not in batches:
             message = f'"{step}" is not a for_each step that has started.'
@@ -141,7 +141,9 @@ class Run(Drawable):
         about: dict[str, list[Any]] = {
             "status": [str(outcome.status) for outcome in outcomes],
             "error": [outcome.error for outcome in outcomes],
+            "model": [outcome.model for outcome in outcomes],
             "tokens": [usage.tokens for usage in items.usage],
+            "cost": [usage.cost for usage in items.usage],
             "seconds": list(items.seconds),
         }
         names = dict.fromkeys(self._definition.steps[step].outputs)

@@ -14,7 +14,7 @@ from agentic_nb.runtime.assembly import Assembly
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
 from agentic_nb.runtime.console import attend_as_text
 from agentic_nb.runtime.run import Run
-from agentic_nb.settings import Settings, load_settings
+from agentic_nb.settings.loading import Settings, load_settings
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.inputs import bind_inputs
@@ -116,7 +116,7 @@ class Workflow(Drawable):
             definition, checked = library.Library().load(definition.source), {}
         settings = settings or load_settings()
         values, origins = bind_inputs(definition.name, definition.inputs, inputs or {}, variables)
-        named = dict.fromkeys(settings.approved_gates, "AGENTIC_APPROVE")
+        named = dict.fromkeys(settings.values.approved_gates, "AGENTIC_APPROVE")
         if approve:
             gates = _known(approve, set(definition.gate_paths()), "gate", definition)
             named |= dict.fromkeys(gates, "--approve")

@@ -32,7 +32,7 @@ _KIND_OF_KEY = {
 }
 _KINDS_THAT_TAKE = {
     "run_in": ("python",),
-    **dict.fromkeys(("model", "model_override", "system", "params"), ("model",)),
+    **dict.fromkeys(("model", "model_override", "system", "params", "attachments"), ("model",)),
     "editable": ("approval",),
     "message": ("assert",),
     "retry": ("python", "model", "workflow", "assert"),
@@ -41,6 +41,7 @@ _TIER_AGENT = re.compile(r"tier([1-5])_(\S.*)")
 # These carry the request itself, or would hand the model tools that the step doesn't show.
 _RESERVED_PARAMS = {"model", "messages", "input", "system", "instructions", "stream", "background"}
 _RESERVED_PARAMS |= {"tools", "functions", "mcp_servers", "web_search_options", "prompt"}
+_RESERVED_PARAMS |= {"previous_response_id", "conversation"}
 
 
 def kind_of(data: Mapping[Any, Any], compiler: Compiler) -> str | None:
@@ -124,6 +125,9 @@ class ActionReader:
             task=self._task(keys, compiler),
             system=compiler.template(keys.system, "system") if keys.system else None,
             params=compiler.value(keys.params, "params"),
+            attachments=compiler.value(keys.attachments, "attachments")
+            if keys.attachments
+            else None,
             model=read_model(getattr(keys, model_key), model_key, compiler) or self.default_model,
             tier=int(agent[1]) if agent else None,
             role=agent[2] if agent else None,
@@ -162,8 +166,9 @@ class ActionReader:
         return WorkflowAction(child)
 
 
-def read_model(text: str, key: str, compiler: Compiler) -> str | Evaluator | None:
-    return compiler.template(text, key) if "${" in text else text or None
+def read_model(named: str | list[str], key: str, compiler: Compiler) -> str | Evaluator | None:
+    text = named if isinstance(named, str) else ", ".join(named)
+    return compiler.value(named, key) if "${" in text else text or None
 
 
 def _check_names(

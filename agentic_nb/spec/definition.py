@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from agentic_nb.errors import Invalid, Problem
+from agentic_nb.errors import Invalid, Problem, Severity
+from agentic_nb.events.values import Outcome
 from agentic_nb.spec.document import Document, Source
 from agentic_nb.spec.expressions import Evaluator
 from agentic_nb.spec.inputs import Input
@@ -25,7 +26,8 @@ class ModelAction:
     task: Evaluator
     system: Evaluator | None
     params: Evaluator
-    model: str | Evaluator | None
+    attachments: Evaluator | None
+    model: str | Evaluator | None  # As text, a chain has commas between its names.
     tier: int | None
     role: str | None
 
@@ -60,6 +62,12 @@ class Retry:
     backoff: float = 2
 
 
+class Cap(NamedTuple):
+    usd: float | None
+    tokens: int | None
+    calls: int | None
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
     name: str
@@ -79,6 +87,11 @@ class Step:
     concurrency: int
     loop_until: Evaluator | None
     loop_max: Evaluator
+
+    def tolerates(self, outcome: Outcome) -> bool:
+        """With `for_each`, `on_error: continue` is for bad items, and not for a step cut short."""
+        is_cut_short = self.for_each is not None and outcome.severity is Severity.FATAL
+        return self.continues_on_error and not is_cut_short
 
     @property
     def guards_dependents(self) -> bool:
@@ -105,6 +118,7 @@ class Definition:
     context: Mapping[str, Path]
     max_concurrency: int
     timeout: float | None
+    budget: Cap | None
     source: Source
     document: Document
 

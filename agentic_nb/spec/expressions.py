@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from agentic_nb.errors import Invalid, StepFailure
 from agentic_nb.spec import syntax
+from agentic_nb.spec.attachments import as_words
 from agentic_nb.spec.scope import Path, Scope, read, single_truth
-from agentic_nb.spec.text import to_text
 
 Evaluator = Callable[[Scope], Any]
 
@@ -91,7 +91,7 @@ def _interpolation(text: str) -> Compiled:
     def render(scope: Scope) -> str:
         return "".join(
             [
-                literal + to_text(part.evaluate(scope)) if part else literal
+                literal + as_words(part.evaluate(scope)) if part else literal
                 for literal, part in parts
             ]
         )

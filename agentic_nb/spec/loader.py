@@ -8,11 +8,18 @@ from typing import Any
 from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.spec import limits
 from agentic_nb.spec.actions import ActionReader, read_model
-from agentic_nb.spec.definition import Catalogue, Definition, Step, WorkflowAction, WorkflowOutput
+from agentic_nb.spec.definition import (
+    Cap,
+    Catalogue,
+    Definition,
+    Step,
+    WorkflowAction,
+    WorkflowOutput,
+)
 from agentic_nb.spec.document import Document, Place, Report, Source
 from agentic_nb.spec.inputs import Input
 from agentic_nb.spec.references import Compiler, Names
-from agentic_nb.spec.schema import InputKeys, OutputKeys, WorkflowKeys, read_keys
+from agentic_nb.spec.schema import BudgetKeys, InputKeys, OutputKeys, WorkflowKeys, read_keys
 from agentic_nb.spec.scope import Path
 from agentic_nb.spec.step_draft import StepDraft
 from agentic_nb.spec.value_types import TYPE_NAMES, TYPES
@@ -47,6 +54,7 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
     outputs = {
         name: _read_output(name, declared, top, names) for name, declared in keys.outputs.items()
     }
+    budget = _read_budget(keys.budget, top.at("budget", subject="the budget"))
     _report_cycles(drafts)
     top.report.raise_if_any()
 
@@ -65,6 +73,7 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
         context={word: paths[0] for word, paths in names.context.items()},
         max_concurrency=keys.max_concurrency,
         timeout=keys.timeout,
+        budget=budget,
         source=source,
         document=top.document,
     )
@@ -133,6 +142,15 @@ def _checked(spec: Input, value: Any, place: Place, what: str) -> Any:
     except Invalid as fault:
         place.error(f"has {what} that {fault.message}", fault.remedy)
         return value
+
+
+def _read_budget(declared: Mapping[str, Any] | None, place: Place) -> Cap | None:
+    if declared is None:
+        return None
+    if all(value is None for value in declared.values()):
+        place.error("caps nothing.", "Give it usd, tokens or calls, as in {usd: 5}.")
+    keys = read_keys(BudgetKeys, declared, place)
+    return Cap(keys.usd, keys.tokens, keys.calls)
 
 
 def _read_steps(entries: list[Any], top: Place, actions: ActionReader) -> dict[str, StepDraft]:

@@ -10,8 +10,9 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from agentic_nb.errors import StepFailure, suggest
 from agentic_nb.spec import frames, limits
+from agentic_nb.spec.attachments import as_words
 from agentic_nb.spec.scope import Missing, Path, Scope, member, read, single_truth
-from agentic_nb.spec.text import to_json, to_text
+from agentic_nb.spec.text import to_json
 
 # Jinja's own sandbox lists what is forbidden, which can't cover `df.to_csv` and all its kin.
 _METHODS: dict[type, tuple[str, ...]] = {
@@ -93,7 +94,7 @@ class Sandbox(SandboxedEnvironment):
         self.tests |= dict.fromkeys(("none", "None", "null"), _is_null)
         for name in ("attr", "random", "pprint"):
             del self.filters[name]
-        self.filters |= {"tojson": to_json, "string": lambda value: to_text(settled(value))}
+        self.filters |= {"tojson": to_json, "string": lambda value: as_words(settled(value))}
         self.filters |= {
             "all": lambda values: all(map(single_truth, values)),
             "any": lambda values: any(map(single_truth, values)),

@@ -12,6 +12,7 @@ from agentic_nb.spec.text import shorten, to_data, to_json
 
 _UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = "seconds, or a duration such as 500ms, 30s, 5m or 2h"
+_MODEL = "provider:model, a tier such as tier2, or a list of them"
 _CONDITION = "a condition such as ${inputs.depth} == 'deep'"
 
 
@@ -27,8 +28,13 @@ def _seconds(value: Any) -> Any:
     return _not_boolean(value)
 
 
+def _without_dollar_sign(value: Any) -> Any:
+    return value.removeprefix("$") if isinstance(value, str) else _not_boolean(value)
+
+
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
+Amount = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -42,6 +48,14 @@ class RetryKeys(_Keys):
     )
     delay: Seconds = Field(0, description=_DURATION)
     backoff: float = Field(2, ge=1, le=100, description="a factor for the delay, from 1 to 100")
+
+
+class BudgetKeys(_Keys):
+    usd: Annotated[float, BeforeValidator(_without_dollar_sign)] | None = Field(
+        None, ge=0, allow_inf_nan=False, description="a number of dollars, such as 2.50"
+    )
+    tokens: Amount | None = Field(None, description="a whole number, such as 500000")
+    calls: Amount | None = Field(None, description="a whole number, such as 1000")
 
 
 class InputKeys(_Keys):
@@ -82,10 +96,11 @@ class StepKeys(_Keys):
     prompt: str = Field("", description="text")
     prompt_file: str = Field("", description="the path of a text file")
     agent: str = Field("", description="a name such as tier2_reviewer")
-    model: str = Field("", description="provider:model")
+    model: str | list[str] = Field("", description=_MODEL)
     model_override: str = Field("", description="provider:model, or env:VARIABLE|provider:model")
     system: str = Field("", description="text")
     params: dict[str, Any] = Field(default_factory=dict, description="a mapping of parameters")
+    attachments: Any = None
 
     approval: str = Field("", description="the question to ask")
     editable: bool = Field(False, description="true or false")
@@ -103,9 +118,10 @@ class WorkflowKeys(_Keys):
     version: str = Field("", description="text")
     inputs: dict[str, Any] = Field(default_factory=dict, description="a mapping of names to inputs")
     outputs: dict[str, Any] = Field(default_factory=dict, description="a mapping of names to ${…}")
-    model: str = Field("", description="provider:model")
+    model: str | list[str] = Field("", description=_MODEL)
     max_concurrency: Count = Field(10, description="a number of steps to run at once, 1 or more")
     timeout: Seconds | None = Field(None, gt=0, description=_DURATION)
+    budget: dict[str, Any] | None = Field(None, description="a mapping such as {usd: 5}")
     evaluation: dict[str, Any] | None = Field(None, description="a mapping")
     capabilities: dict[str, Any] | None = Field(None, description="a mapping")
     experimental: Any = None

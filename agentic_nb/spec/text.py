@@ -70,3 +70,16 @@ def to_text(value: Any, indent: int | None = None) -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def dollars(amount: float) -> str:
+    """A sum that is not zero never reads as zero."""
+    if amount == 0 or amount >= 1:
+        return f"${amount:,.2f}".removesuffix(".00")
+    decimals = 2 - math.floor(math.log10(amount))
+    return f"${f'{amount:.{decimals}f}'.rstrip('0'):0<4}"
+
+
+def quantity(amount: float, unit: str) -> str:
+    """Of a budget's `usd`, `tokens` or `calls`."""
+    return dollars(amount) if unit == "usd" else f"{amount:,} {unit[: -1 if amount == 1 else None]}"

@@ -1,50 +1,85 @@
 """`prompt:` and `agent:` ask a model."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from agentic_nb.agents.briefing import default_persona, reply_format, task_with_inputs
 from agentic_nb.agents.conversation import ask_for_outputs, ask_for_text
+from agentic_nb.agents.enclosures import enclose, separate_media
 from agentic_nb.effects.door import Door
+from agentic_nb.effects.spending import unpriced
 from agentic_nb.engine.call import Call, Runner
-from agentic_nb.errors import StepFailure
+from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
-from agentic_nb.models.messages import Request, user_turn
-from agentic_nb.models.providers import Model, choose_model
-from agentic_nb.settings import Settings
+from agentic_nb.models.messages import LIMIT_NAMES, Prompt, Request
+from agentic_nb.models.router import Standing
 from agentic_nb.spec.definition import ModelAction, Step
 from agentic_nb.spec.outputs import object_schema
+from agentic_nb.spec.text import to_data
 
 
 class ModelRunner(Runner):
-    def __init__(self, step: Step, action: ModelAction, settings: Settings, door: Door) -> None:
+    def __init__(self, step: Step, action: ModelAction, door: Door) -> None:
         self._action = action
-        self._settings = settings
         self._door = door
         self._schema = object_schema(step.outputs) if step.outputs else None
         self._reply_format = f"\n\n{reply_format(step.outputs)}" if step.outputs else ""
+        self._chains: dict[str | None, list[Standing]] = {}
         if not callable(action.model):
-            # Chosen now, so that a missing model or key stops the run before it starts.
-            self._fixed_model = choose_model(settings, action.model, action.tier)
+            self._chain(action.model)  # So that a missing model or key stops the run at its start.
+
+    def require_prices(self) -> None:
+        for chain in self._chains.values():
+            if route := next((each.route for each in chain if each.route.is_unpriced()), None):
+                raise unpriced(route.name)
 
     async def run(self, call: Call) -> Outcome:
-        send = partial(self._door.call_model, call, self._model(call))
-        request = self._request(call)
+        model = self._action.model
+        chain = self._chain(_as_chain(model(call)) if callable(model) else model)
+        send = partial(self._door.call_model, call, chain)
+        request = await self._request(call)
         if not call.step.outputs:
-            return Outcome(SUCCEEDED, await ask_for_text(send, request), {})
-        outputs = await ask_for_outputs(send, request, call.step.outputs)
-        return Outcome(SUCCEEDED, outputs, outputs)
+            reply = await ask_for_text(send, request)
+            return Outcome(SUCCEEDED, reply.text, {}, model=reply.model)
+        outputs, reply = await ask_for_outputs(send, request, call.step.outputs)
+        return Outcome(SUCCEEDED, outputs, outputs, model=reply.model)
 
-    def _model(self, call: Call) -> Model | None:
-        if callable(self._action.model):
-            return choose_model(self._settings, self._action.model(call), self._action.tier)
-        return self._fixed_model
+    def _chain(self, named: str | None) -> list[Standing]:
+        if named not in self._chains:
+            self._chains[named] = self._door.chain(named, self._action.tier)
+        return self._chains[named]
 
-    def _request(self, call: Call) -> Request:
+    async def _request(self, call: Call) -> Request:
         action = self._action
-        task = task_with_inputs(action.task(call), call.read_inputs())
+        inputs, media = separate_media(call.read_inputs())
+        listed = action.attachments(call) if action.attachments else None
+        attachments = await enclose(media, listed) if media or action.attachments else ()
+        task = task_with_inputs(action.task(call), inputs)
         if not task.strip():
             raise StepFailure("The prompt came out empty, so there is nothing to ask.")
         system = action.system(call) if action.system else default_persona(action.role)
-        turns = (user_turn(task + self._reply_format),)
-        return Request(system, turns, self._schema, action.params(call))
+        prompt = Prompt(task + self._reply_format, attachments)
+        return Request(system, (prompt,), self._schema, _checked(action.params(call)))
+
+
+def _as_chain(named: Any) -> str | None:
+    names = named if isinstance(named, list | tuple) else [named]
+    return ", ".join(str(name) for name in names if name is not None) or None
+
+
+def _checked(params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A budget multiplies the counts among them."""
+    if not params:
+        return params
+    data: dict[str, Any] = to_data(params)
+    for name in data.keys() & {*LIMIT_NAMES, "n"}:
+        count = str(data[name]).strip().removesuffix(".0")
+        if data.pop(name) is None:
+            continue
+        if not count.isdecimal() or int(count) < 1:
+            message = f"params.{name} must be a whole number, 1 or more, but is {count}."
+            raise StepFailure(message, Severity.FINAL)
+        data[name] = int(count)
+    return data

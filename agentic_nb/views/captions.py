@@ -14,8 +14,9 @@ from agentic_nb.events.status import (
     WAITING,
     Status,
 )
-from agentic_nb.events.values import Decision
-from agentic_nb.spec.definition import ModelAction, PythonAction, Step, WorkflowAction
+from agentic_nb.events.values import Decision, Usage
+from agentic_nb.spec.definition import Definition, ModelAction, PythonAction, Step, WorkflowAction
+from agentic_nb.spec.text import dollars, quantity
 
 SYMBOLS = {
     PENDING: "○",
@@ -27,7 +28,6 @@ SYMBOLS = {
     SKIPPED: "»",
     CANCELLED: "■",
 }
-PLACEHOLDER_NOTICE = "Placeholder replies: no model wrote them."
 
 
 def duration(seconds: float | None) -> str:
@@ -48,8 +48,12 @@ def kind_caption(step: Step, state: StepState) -> str:
         case WorkflowAction(child=child):
             return f"workflow · {child.name}"
         case ModelAction(model=model, role=role):
-            named = state.model or (model if isinstance(model, str) else role)
-            return f"model · {named.partition(':')[2] or named}" if named else "model"
+            answered = [name for name, _ in state.log.answers.most_common()] if state.log else []
+            named = state.last_asked or (model if isinstance(model, str) else role)
+            if not (names := answered or (named.split(",") if named else [])):
+                return "model"
+            others = f" +{len(names) - 1}" if names[1:] else ""
+            return f"model · {names[0].partition(':')[2] or names[0]}{others}"
     return step.action.kind
 
 
@@ -68,10 +72,34 @@ def step_note(step: StepState) -> str:
         notes.append(f"round {step.round}{' (limit)' if step.exhausted else ''}")
     if step.attempt > 1:
         notes.append(f"attempt {step.attempt}")
+    if step.status is RUNNING and step.log and step.log.calls[-1].error:
+        notes.append("retrying")
+    if step.usage.calls or step.placeholder:
+        notes.append(cost(step.usage))
     if step.usage.tokens:
         notes.append(f"{_rounded(step.usage.tokens)} tokens")
     goes_without_saying = notes and step.status in (RUNNING, SUCCEEDED)
     return " · ".join(notes if goes_without_saying else [step.status, *notes])
+
+
+def cost(usage: Usage) -> str:
+    if usage.cost is not None:
+        return dollars(usage.cost)
+    return f"at least {dollars(usage.known_cost)}" if usage.known_cost else "cost unknown"
+
+
+def usage_note(usage: Usage) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    tokens = f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out"
+    return f"{tokens} · {cost(usage)}" if usage.tokens else cost(usage)
+
+
+def notices(state: RunState) -> list[str]:
+    """What a reader must know before trusting the results."""
+    found = ["Placeholder replies: no model wrote them."] if state.placeholder else []
+    for model, (count, reason) in state.fallbacks.items():
+        found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")
+    return found
 
 
 def _rounded(count: float) -> str:
@@ -109,12 +137,19 @@ def decision_record(decision: Decision) -> str:
     return f"{decision}\n{when} · content sha256:{decision.content_hash[:16]}"
 
 
-def run_summary(state: RunState) -> str:
+def run_summary(state: RunState, definition: Definition) -> str:
     if state.started is None:
-        return f"{len(state.steps):,} step{'s' * (len(state.steps) > 1)}, not run"
-    counts = Counter(step.status for step in state.steps.values())
-    parts = [duration(state.seconds)]
-    parts.append(", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status]))
-    if calls := state.usage.calls:
-        parts.append(f"{calls:,} model call{'s' * (calls > 1)}, {state.usage.tokens:,} tokens")
+        parts = [f"{len(state.steps):,} step{'s' * (len(state.steps) > 1)}, not run"]
+    else:
+        counts = Counter(step.status for step in state.steps.values())
+        statuses = (f"{counts[status]:,} {status}" for status in Status if counts[status])
+        parts = [duration(state.seconds), ", ".join(statuses)]
+    usage = state.usage
+    if calls := usage.calls:
+        parts.append(f"{calls:,} model call{'s' * (calls > 1)}, {usage.tokens:,} tokens")
+    if usage.calls or state.placeholder:
+        parts.append(cost(usage))
+    if cap := definition.budget:
+        limits = (quantity(n, unit) for unit, n in cap._asdict().items() if n is not None)
+        parts.append(f"budget {', '.join(limits)}")
     return " · ".join(parts)

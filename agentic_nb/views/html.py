@@ -21,14 +21,15 @@ _CELL = "text-align:left;vertical-align:top;padding:3px 12px 3px 0"
 def still_html(subject: Subject) -> str:
     state = subject.state
     status = f" · <b>{captions.SYMBOLS[state.status]} {state.status}</b>" if state.started else ""
-    heading = f"<b>{escape(subject.definition.name)}</b>{status} · {captions.run_summary(state)}"
+    summary = captions.run_summary(state, subject.definition)
+    heading = f"<b>{escape(subject.definition.name)}</b>{status} · {summary}"
     errors = ((name, step.error) for name, step in state.steps.items() if step.error)
     decisions = (
         (gate.path, f"{gate.question}\n{captions.decision_record(decision)}")
         for gate, decision in state.decisions
     )
     parts = (
-        f"<p><mark>{captions.PLACEHOLDER_NOTICE}</mark></p>" if state.placeholder else "",
+        *(f"<p><mark>{escape(subject.text(text))}</mark></p>" for text in captions.notices(state)),
         _image(subject),
         _table(subject, "Problems", errors),
         _table(subject, "Decisions", decisions),

@@ -1,12 +1,13 @@
 """Which values the inspector shows for a step, an item or the run, most telling first."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from agentic_nb.events.kinds import ModelCalled
 from agentic_nb.events.state import Items, StepState
 from agentic_nb.events.status import PENDING, RUNNING
 from agentic_nb.events.trace import Trace
-from agentic_nb.events.values import Decision, Outcome
+from agentic_nb.events.values import Decision, Outcome, Usage
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.views import captions
 from agentic_nb.views.subject import Subject
@@ -18,7 +19,27 @@ Sections = dict[str, Mapping[str, Any]]  # By title, then by label.
 
 def run_sections(subject: Subject) -> Sections:
     error = {"": subject.state.error} if subject.state.error else {}
-    return {"Error": error, "Outputs": subject.state.outputs, "Inputs": subject.inputs}
+    spending = [
+        {"step": name, **_usage_row(step.usage)}
+        for name, step in subject.state.steps.items()
+        if step.usage.calls
+    ]
+    return {
+        "Error": error,
+        "Outputs": subject.state.outputs,
+        "Inputs": subject.inputs,
+        "Usage": {"": spending} if spending else {},
+    }
+
+
+def _usage_row(usage: Usage) -> dict[str, Any]:
+    return {
+        "calls": usage.calls,
+        "tokens in": usage.input_tokens,
+        "cached": usage.cached_tokens,
+        "out": usage.output_tokens,
+        "cost": captions.cost(usage),
+    }
 
 
 def step_sections(
@@ -30,9 +51,10 @@ def step_sections(
     return {
         "Error": _error(outcome),
         "Decision": _decision(outcome),
-        ITEMS: {"": _ItemRows(state, state.items)} if state.items and item is None else {},
+        ITEMS: {"": _item_rows(state, state.items)} if state.items and item is None else {},
         "Outputs": _outputs(outcome),
         "Prompt and reply": dict(_conversation(subject, trace)),
+        "Model calls": _calls(state, item),
         "Prints and plots": dict(_printed(subject, trace)),
         "Inputs": trace.inputs,
         "Retries": {"The last retry came after": state.last_error} if state.last_error else {},
@@ -65,13 +87,36 @@ def _conversation(subject: Subject, trace: Trace) -> Iterator[tuple[str, str]]:
     for exchange in reversed(trace.exchanges):
         number = f" {exchange.number}" if trace.exchanges[-1].number > 1 else ""
         reply = "".join(exchange.reply)
-        yield (
-            f"Reply{number}",
-            reply if exchange.finished else subject.redact.unfinished(reply) + "…",
-        )
+        if exchange.call and exchange.call.error:
+            yield f"Failure{number}", exchange.call.error
+        else:
+            yield (
+                f"Reply{number}",
+                reply if exchange.call else subject.redact.unfinished(reply) + "…",
+            )
         yield f"Prompt{number}", exchange.prompt
+        if exchange.attached:
+            yield f"Attachments{number}", ", ".join(exchange.attached)
     if trace.exchanges:
         yield "System prompt", trace.exchanges[-1].system
+
+
+def _calls(state: StepState, item: int | None) -> dict[str, Any]:
+    calls = state.calls if item is None else [call for call in state.calls if call.item == item]
+    if not calls:
+        return {}
+    usage = state.items.usage[item] if state.items and item is not None else state.usage
+    return {captions.usage_note(usage): _Rows(len(calls), lambda n: _call_row(calls[-1 - n]))}
+
+
+def _call_row(call: ModelCalled) -> dict[str, Any]:
+    row = {} if call.item is None else {"item": call.item}
+    return row | {
+        "model": call.model,
+        "time": captions.duration(call.seconds),
+        "usage": captions.usage_note(call.usage),
+        "note": call.error or call.fallback_reason or "",
+    }
 
 
 def _printed(subject: Subject, trace: Trace) -> Iterator[tuple[str, Any]]:
@@ -82,24 +127,34 @@ def _printed(subject: Subject, trace: Trace) -> Iterator[tuple[str, Any]]:
     yield from ((f"Plot {number}", image) for number, image in enumerate(trace.images, start=1))
 
 
-class _ItemRows(Sequence[Any]):
-    """A row for each item, made only when its page is shown."""
+def _item_rows(step: StepState, items: Items) -> "_Rows":
+    def row(index: int) -> dict[str, Any]:
+        outcome, usage = items.outcomes[index], items.usage[index]
+        has_begun = outcome.status is PENDING and index in (step.traces or ())
+        status = RUNNING if has_begun else outcome.status
+        cells = {
+            "status": f"{captions.SYMBOLS[status]} {status}",
+            "time": captions.duration(items.seconds[index] or None),
+            "result": outcome.error or ("" if outcome.outputs is None else outcome.result),
+        }
+        if step.log:
+            cells["model"] = outcome.model or ""
+        return cells | ({"cost": captions.cost(usage)} if usage.calls else {})
 
-    def __init__(self, step: StepState, items: Items) -> None:
-        self._step = step
-        self._items = items
+    return _Rows(len(items.outcomes), row)
+
+
+class _Rows(Sequence[Any]):
+    """Each row is made only when its page is shown."""
+
+    def __init__(self, length: int, row: Callable[[int], Mapping[str, Any]]) -> None:
+        self._positions = range(length)
+        self._row = row
 
     def __len__(self) -> int:
-        return len(self._items.outcomes)
+        return len(self._positions)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return [self[position] for position in range(len(self))[index]]
-        outcome = self._items.outcomes[index]
-        has_begun = outcome.status is PENDING and index in (self._step.traces or ())
-        status = RUNNING if has_begun else outcome.status
-        return {
-            "status": f"{captions.SYMBOLS[status]} {status}",
-            "time": captions.duration(self._items.seconds[index] or None),
-            "result": outcome.error or ("" if outcome.outputs is None else outcome.result),
-        }
+            return [self._row(position) for position in self._positions[index]]
+        return self._row(self._positions[index])

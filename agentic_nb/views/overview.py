@@ -24,8 +24,8 @@ def run_view(subject: Subject, inputs: list[InputView]) -> RunView:
         status=state.status,
         is_active=state.is_active,
         seconds=state.seconds or 0,
-        summary=captions.run_summary(state),
-        notice=captions.PLACEHOLDER_NOTICE if state.placeholder else "",
+        summary=captions.run_summary(state, subject.definition),
+        notices=[subject.text(notice) for notice in captions.notices(state)],
         inputs=inputs,
     )
 

@@ -23,8 +23,9 @@ def step_line(subject: Subject, path: str) -> str:
 
 def run_line(subject: Subject) -> str:
     state = subject.state
-    line = f"{subject.definition.name}: {state.status} · {captions.run_summary(state)}"
-    return printable(f"{line}\n{captions.PLACEHOLDER_NOTICE}" if state.placeholder else line)
+    summary = captions.run_summary(state, subject.definition)
+    lines = [f"{subject.definition.name}: {state.status} · {summary}", *captions.notices(state)]
+    return printable(subject.text("\n".join(lines)))
 
 
 def gate_text(subject: Subject, gate: Gate) -> str:

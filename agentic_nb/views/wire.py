@@ -63,7 +63,7 @@ class RunView(_Wire):
     is_active: bool
     seconds: float
     summary: str
-    notice: str
+    notices: list[str]
     inputs: list[InputView]
 
 

@@ -1,7 +1,6 @@
 """The real SDKs against a loopback server, through each adapter."""
 
 import json
-import socket
 
 import pytest
 
@@ -35,9 +34,21 @@ def test_a_text_reply(any_model, protocol):
 def test_params(any_model, protocol):
     run("steps: [{name: a, prompt: Hi, system: Be ${'dry'}, params: {max_tokens: 99, seed: 1}}]")
     [request] = any_model.received
-    limit = {"chat": "max_completion_tokens", "responses": "max_output_tokens"}
+    limit = {"responses": "max_output_tokens"}
     assert request.body[limit.get(protocol, "max_tokens")] == 99
     assert (request.body["seed"], request.system) == (1, "Be dry")
+
+
+def test_openais_own_chat_models_get_the_newer_name_for_the_limit(model):
+    run("steps: [{name: a, model: 'openai:gpt-6-luna', prompt: Hi, params: {max_tokens: '99'}}]")
+    assert model.received[0].body["max_completion_tokens"] == 99
+    assert "max_tokens" not in model.received[0].body
+
+
+@pytest.mark.parametrize("params", ["{max_tokens: -5}", "{max_output_tokens: lots}", "{n: 0.5}"])
+def test_a_count_among_the_params_is_checked(model, params):
+    assert "whole number" in run(f"steps: [{{name: a, prompt: Hi, params: {params}}}]").error
+    assert not model.received
 
 
 def wire_format(request):
@@ -95,28 +106,9 @@ def test_truncation_is_caught_where_a_server_does_not_report_it(server, monkeypa
     assert "cut off" in run("steps: [{name: a, prompt: Hi, params: {max_tokens: 5}}]").error
 
 
-@pytest.mark.parametrize(
-    ("reply", "words"),
-    [
-        (Raw(500, {"error": {"message": "overloaded"}}), "answered 500: overloaded"),
-        (Raw(401, {"error": {"message": "bad key"}}), "_API_KEY"),
-        (Raw(200, "<html>"), "_BASE_URL"),
-        (Raw(200, {"other": "shape"}), "_BASE_URL"),
-        ("  ", "empty"),
-    ],
-)
-def test_a_failed_call_fails_the_step_once(any_model, reply, words):
-    any_model.script(reply)
-    step = run(TEXT).steps["a"]
-    assert (step.status, step.result, len(any_model.received)) == ("failed", None, 1)
-    assert words in step.error
-
-
-def test_a_server_that_is_down(monkeypatch):
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{reserved.getsockname()[1]}/v1")
-        assert "could not be reached" in run(f"model: openai:x\n{TEXT}").error
+def test_an_empty_reply_is_no_success(any_model):
+    any_model.script("  ")
+    assert "empty" in run(TEXT).error
 
 
 @pytest.mark.parametrize("reply", [Raw(400, {"error": {"message": f"bad {KEY}"}}), f"Use {KEY}"])

@@ -7,7 +7,8 @@ import threading
 import pytest
 
 from agentic_nb.events.kinds import ReplyGrew
-from tests.support.model_server import ENCODERS, Raw, Stopped
+from tests.support.model_server import Raw, Stopped, error
+from tests.support.protocols import encode
 from tests.support.workflows import load, until, watched
 
 TEXT = "steps: [{name: a, prompt: Hello}]"
@@ -21,7 +22,7 @@ TYPED = "steps: [{name: a, prompt: Hello, outputs: {n: integer}}]"
         (TYPED, [{"n": "x"}, {"n": 1}]),
         (TEXT, [Stopped("truncated", "cut")]),
         (TEXT, [Stopped("refused", "No.")]),
-        (TEXT, [Raw(500, {"error": {"message": "down"}})]),
+        (TEXT, [error(400)]),
     ],
 )
 async def test_streamed_and_unstreamed_runs_agree(any_model, text, replies):
@@ -36,15 +37,30 @@ async def test_streamed_and_unstreamed_runs_agree(any_model, text, replies):
     assert streamed_last.turns == unstreamed_last.turns
 
 
-async def test_a_stream_that_breaks_off_is_no_reply(any_model):
-    any_model.script(Stopped("complete", "half a reply", breaks_off=True))
+async def test_a_stream_that_breaks_off_is_asked_for_again(any_model):
+    any_model.script(Stopped("complete", "half a reply", breaks_off=True), "whole")
+    run, feed = watched(TEXT, selected="a")
+    await run.execute()
+    assert run.steps["a"].result == "whole"
+    shown = {page.label: page.text for page in feed.update().detail.sections[1].pages}
+    assert shown["Reply 2"] == "whole"
+    assert "broke off" in shown["Failure 1"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "calls"), [({"type": "overloaded_error"}, 2), ({"code": "insufficient_quota"}, 1)]
+)
+async def test_an_error_inside_a_stream_is_sorted_like_any_other(any_model, fields, calls):
+    event = json.dumps({"type": "error", "error": fields})
+    any_model.script(Raw(200, f"data: {event}\n\n", {"Content-Type": "text/event-stream"}), "ok")
     run, _ = watched(TEXT)
     await run.execute()
-    assert "broke off" in run.error
+    assert run.usage.calls == calls
+    assert "failed midway" in run.steps["a"].calls[0].error
 
 
 async def test_a_server_that_ignores_streaming(any_model, protocol):
-    any_model.script(Raw(200, ENCODERS[protocol](Stopped("complete", "whole"))))
+    any_model.script(Raw(200, encode(protocol, Stopped("complete", "whole"))))
     run, _ = watched(TEXT)
     await run.execute()
     assert run.steps["a"].result == "whole"

@@ -11,12 +11,13 @@ import nbformat
 from jupyter_client.manager import start_new_kernel
 
 PATIENCE = 60
-OUR_VARIABLES = ("AGENTIC_", "OPENAI_", "ANTHROPIC_")
+OUR_VARIABLES = ("AGENTIC_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_API", "AZURE_", "OLLAMA_")
 VERSIONS = ("newest", "7.3.0", "7.0.1", "6.29.5")
 
 
 def without_our_settings():
-    return {name: value for name, value in os.environ.items() if not name.startswith(OUR_VARIABLES)}
+    others = {name: v for name, v in os.environ.items() if not name.startswith(OUR_VARIABLES)}
+    return others | {"AGENTIC_SECRETS_DIR": os.devnull}
 
 
 def kernel_variables(version):

@@ -2,14 +2,13 @@
 
 import json
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-PROTOCOLS = {
-    "/v1/chat/completions": "chat",
-    "/v1/responses": "responses",
-    "/v1/messages": "messages",
-}
+from tests.support.protocols import STREAMERS, encode
+
+PROTOCOLS = {"completions": "chat", "responses": "responses", "messages": "messages"}
 
 
 def settings_for(protocol, address, model="test"):
@@ -24,6 +23,13 @@ class Received:
     protocol: str
     headers: dict
     body: dict
+    path: str
+    at: float = field(default_factory=time.monotonic)
+
+    @property
+    def max_tokens(self):
+        names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+        return next((self.body[name] for name in names if name in self.body), None)
 
     @property
     def turns(self):
@@ -49,21 +55,37 @@ class Stopped:
     # For a stream: something to wait for after the first piece, and whether it breaks off there.
     pause: threading.Event | None = None
     breaks_off: bool = False
+    read: int = 10
+    cached: int = 6
+    written: int = 5
+    counts: bool = True  # Whether it reports its usage.
+    extra: dict = field(default_factory=dict)
 
 
 @dataclass
 class Raw:
     status: int
     body: object
+    headers: dict = field(default_factory=dict)
+
+
+def error(status, message="broken on purpose", headers=None, **fields):
+    return Raw(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+HANG = object()  # No answer, until the client hangs up.
+HANG_UP = object()
 
 
 class ModelServer(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 512
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.received = []
+        self.pages = {}  # What it says of itself, by path.
+        self.fetched = []
         self.respond = lambda request: f"You said: {request.prompt}"
 
     def __enter__(self):
@@ -82,6 +104,9 @@ class ModelServer(ThreadingHTTPServer):
         remaining = iter(replies)
         self.respond = lambda request: next(remaining)
 
+    def offer(self, *models):
+        self.pages["/v1/models"] = {"data": [{"id": model} for model in models]}
+
     def handle_error(self, request, address):
         pass  # A client that was cancelled has hung up.
 
@@ -90,25 +115,47 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        path = self.path.partition("?")[0]
+        self.server.fetched.append(path)
+        page = self.server.pages.get(path, error(404, "no such page"))
+        self.send(page if isinstance(page, Raw) else Raw(200, page))
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if (protocol := PROTOCOLS.get(self.path.rpartition("/")[2])) is None:
+            self.do_GET()
+            return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Received(PROTOCOLS[self.path], headers, body)
+        request = Received(protocol, headers, body, self.path)
         self.server.received.append(request)
         reply = self.server.respond(request)
-        if not isinstance(reply, Raw | Stopped):
-            reply = Stopped("complete", reply if isinstance(reply, str) else json.dumps(reply))
-        if isinstance(reply, Stopped) and body.get("stream"):
+        if reply in (HANG, HANG_UP):
+            self.rfile.read(1 if reply is HANG else 0)
+            self.close_connection = True
+        elif isinstance(reply, Raw):
+            self.send(reply)
+        elif isinstance(reply, Stopped):
+            self.answer(request, reply)
+        else:
+            text = reply if isinstance(reply, str) else json.dumps(reply)
+            self.answer(request, Stopped("complete", text))
+
+    def answer(self, request, reply):
+        if request.body.get("stream"):
             self.stream(request.protocol, reply)
-            return
-        if isinstance(reply, Stopped):
-            reply = Raw(200, ENCODERS[request.protocol](reply))
+        else:
+            self.send(Raw(200, encode(request.protocol, reply)), reply.breaks_off)
+
+    def send(self, reply, breaks_off=False):
         payload = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(payload)))
+        headers = {"Content-Type": "application/json", "Content-Length": len(payload)}
+        for name, value in (headers | reply.headers).items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(payload)
+        self.wfile.write(payload[: len(payload) // 2] if breaks_off else payload)
+        self.close_connection = breaks_off
 
     def stream(self, protocol, reply):
         self.send_response(200)
@@ -116,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         pieces = [reply.text[: len(reply.text) // 2], reply.text[len(reply.text) // 2 :]]
-        opening, first, second, ending = STREAMERS[protocol](ENCODERS[protocol](reply), pieces)
+        opening, first, second, ending = STREAMERS[protocol](encode(protocol, reply), pieces)
         self.send_events(*opening, first)
         if reply.pause:
             reply.pause.wait(120)
@@ -133,89 +180,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
-
-
-def _chat(reply):
-    field = "refusal" if reply.how == "refused" else "content"
-    message = {"role": "assistant", "content": None, field: reply.text}
-    finish = "length" if reply.how == "truncated" else "stop"
-    return {
-        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": {"prompt_tokens": 10, "completion_tokens": 5},
-    }
-
-
-def _responses(reply):
-    part = {"type": "output_text", "text": reply.text}
-    if reply.how == "refused":
-        part = {"type": "refusal", "refusal": reply.text}
-    cut = reply.how == "truncated"
-    return {
-        "status": "incomplete" if cut else "completed",
-        "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
-        "output": [
-            {"type": "reasoning", "summary": [], "encrypted_content": "opaque"},
-            {"type": "message", "role": "assistant", "phase": "final_answer", "content": [part]},
-        ],
-        "usage": {"input_tokens": 10, "output_tokens": 5},
-    }
-
-
-def _messages(reply):
-    stops = {"complete": "end_turn", "truncated": "max_tokens", "refused": "refusal"}
-    return {
-        "content": [
-            {"type": "thinking", "thinking": "Hmm.", "signature": "opaque"},
-            {"type": "text", "text": reply.text},
-        ],
-        "stop_reason": stops[reply.how],
-        "usage": {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 5},
-    }
-
-
-ENCODERS = {"chat": _chat, "responses": _responses, "messages": _messages}
-
-
-def _chat_stream(whole, pieces):
-    [choice] = whole["choices"]
-    field = "refusal" if "refusal" in choice["message"] else "content"
-    deltas = [{"choices": [{"index": 0, "delta": {field: piece}}]} for piece in pieces]
-    finish = {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
-    return [], *deltas, [finish, {"choices": [], "usage": whole["usage"]}]
-
-
-def _responses_stream(whole, pieces):
-    deltas = [{"type": "response.output_text.delta", "delta": piece} for piece in pieces]
-    ending = {"type": f"response.{whole['status']}", "response": whole}
-    return [{"type": "response.created"}], *deltas, [ending]
-
-
-def _messages_stream(whole, pieces):
-    def delta(index, **fields):
-        return {"type": "content_block_delta", "index": index, "delta": fields}
-
-    def start(index, kind):
-        block = {"type": kind, kind: ""}
-        return {"type": "content_block_start", "index": index, "content_block": block}
-
-    usage = whole["usage"]
-    opening = [
-        {"type": "message_start", "message": {"usage": usage | {"output_tokens": 1}}},
-        start(0, "thinking"),
-        delta(0, type="thinking_delta", thinking="Hmm."),
-        delta(0, type="signature_delta", signature="opaque"),
-        start(1, "text"),
-    ]
-    stop = {"stop_reason": whole["stop_reason"]}
-    ending = [
-        {
-            "type": "message_delta",
-            "delta": stop,
-            "usage": {"output_tokens": usage["output_tokens"]},
-        },
-        {"type": "message_stop"},
-    ]
-    return opening, *(delta(1, type="text_delta", text=piece) for piece in pieces), ending
-
-
-STREAMERS = {"chat": _chat_stream, "responses": _responses_stream, "messages": _messages_stream}

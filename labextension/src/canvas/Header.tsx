@@ -42,7 +42,11 @@ export function Header({ store, run }: { store: Store; run: RunView }) {
           {unshown > 0 && <li>and {unshown} more</li>}
         </ul>
       )}
-      {run.notice && <p class="anb-notice">{run.notice}</p>}
+      {run.notices.map((notice) => (
+        <p key={notice} class="anb-notice">
+          {notice}
+        </p>
+      ))}
       {store.isSilent && (
         <p class="anb-notice" data-status="waiting" role="alert">
           The kernel isn't answering, so this may be out of date. It is busy, or it has restarted.

@@ -32,7 +32,7 @@ export interface RunView {
   is_active: boolean;
   seconds: number;
   summary: string;
-  notice: string;
+  notices: string[];
   inputs: InputView[];
 }
 export interface InputView {

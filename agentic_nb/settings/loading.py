@@ -1,0 +1,94 @@
+"""Settings from the environment, `.env` and `agentic.toml`, in that order of precedence.
+
+Files in the working folder may have arrived with someone else's notebook. So they can't approve a
+gate, can't read the environment, and can't send the environment's keys to an address of theirs.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from agentic_nb.errors import Problem, WorkflowError, suggest
+from agentic_nb.settings.schema import ModelOptions, OwnPrice, Server, Values, variable_name
+from agentic_nb.settings.variables import FOLDER_FILES, Variable, Variables
+
+_TOML, _DOTENV = map(Path, FOLDER_FILES)
+_ENVIRONMENT_ONLY = ("approve", "secrets_dir", "secrets_provider")
+_FILE_FIELDS = [field for field in Values.model_fields if field not in _ENVIRONMENT_ONLY]
+_PROVIDER_VARIABLE = re.compile(r"[a-z]\w*_(api_key|base_url|endpoint|host)(_\d+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    values: Values
+    variables: Variables
+
+
+def load_settings() -> Settings:
+    toml, dotenv = _read_toml(), _read_dotenv()
+    written = toml | dotenv
+    # A table comes whole from one place, so that a server's address has one origin.
+    names = (name for name in map(variable_name, _FILE_FIELDS) if not os.environ.get(name))
+    try:
+        values = Values(**{name: written[name] for name in names if name in written})
+    except ValidationError as error:
+        raise WorkflowError(*map(_problem, error.errors())) from None
+    in_folder = {
+        name: Variable(name, str(value).strip(), str(_DOTENV if name in dotenv else _TOML))
+        for name, value in written.items()
+    }
+    return Settings(values, Variables(in_folder, Path(values.secrets_dir), values.secrets_provider))
+
+
+def _problem(fault: ErrorDetails) -> Problem:
+    path = [str(part) for part in fault["loc"] if part != "[key]"]
+    remedy = "Correct it in the environment, .env or agentic.toml."
+    if fault["type"] == "extra_forbidden":
+        table = Server if "SERVERS" in path[0] else OwnPrice if len(path) > 3 else ModelOptions
+        message = f'The setting {".".join(path[:-1])} has the unknown key "{path[-1]}".'
+        is_split_name = table is ModelOptions and isinstance(fault["input"], dict)
+        quote = 'Put a name with dots in quotes: [models."openai:gpt-6.2-sol"].'
+        return Problem(message, quote if is_split_name else suggest(path[-1], table.model_fields))
+    return Problem(f"The setting {'.'.join(path)} is not valid: {fault['msg']}.", remedy)
+
+
+def _read_dotenv() -> dict[str, Any]:
+    if not _DOTENV.is_file():
+        return {}
+    try:
+        values = dotenv_values(_DOTENV, interpolate=False, encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise _unreadable(_DOTENV, error) from None
+    return {name: value for name, value in values.items() if value and value.strip()}
+
+
+def _read_toml() -> dict[str, Any]:
+    if not _TOML.is_file():
+        return {}
+    import tomllib
+
+    try:
+        values = tomllib.loads(_TOML.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise _unreadable(_TOML, error) from None
+    if problems := [
+        Problem(f'there is no setting "{name}".', suggest(name, _FILE_FIELDS), str(_TOML))
+        for name in values
+        if name not in Values.model_fields and not _PROVIDER_VARIABLE.fullmatch(name)
+    ]:
+        raise WorkflowError(*problems)
+    return {
+        variable_name(name) if name in Values.model_fields else name.upper(): value
+        for name, value in values.items()
+        if value != ""
+    }
+
+
+def _unreadable(path: Path, error: Exception) -> WorkflowError:
+    return WorkflowError(Problem(f"{error}.", "Correct the file, and save it as UTF-8.", str(path)))

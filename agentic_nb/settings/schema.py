@@ -1,0 +1,114 @@
+"""The settings, and what each may hold."""
+
+import json
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+TIERS = (1, 2, 3, 4, 5)
+
+
+def checked_address(address: str) -> str:
+    parts = urlsplit(address.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be an address such as http://localhost:8080/v1")
+    return parts.geturl()
+
+
+def variable_name(field: str) -> str:
+    return f"AGENTIC_{field.upper()}"
+
+
+def _joined(value: Any) -> Any:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+Api = Literal["chat", "responses", "messages"]
+Chain = Annotated[str, BeforeValidator(_joined), Field(min_length=1)]  # Names, with commas between.
+Pack = Annotated[
+    dict[Literal["tier_1", "tier_2", "tier_3", "tier_4", "tier_5"], Chain], Field(min_length=1)
+]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_TABLE = BeforeValidator(_from_json)  # A variable holds a table as JSON.
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Server(_Table):
+    base_url: Annotated[str, AfterValidator(checked_address)]
+    api: Api = "chat"
+    local: bool = False
+
+
+class OwnPrice(_Table):
+    """For a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class ModelOptions(_Table):
+    price: OwnPrice | None = None
+    priced_as: str | None = None
+    requests_per_minute: int | None = Field(default=None, ge=1)
+    tokens_per_minute: int | None = Field(default=None, ge=1)
+
+
+class Values(BaseSettings):
+    model_config = SettingsConfigDict(
+        alias_generator=variable_name,
+        case_sensitive=True,
+        env_ignore_empty=True,
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    model: Chain | None = None
+    model_tier_1: Chain | None = None
+    model_tier_2: Chain | None = None
+    model_tier_3: Chain | None = None
+    model_tier_4: Chain | None = None
+    model_tier_5: Chain | None = None
+    model_pack: str | None = None
+    no_llm: bool = False
+    openai_api: Literal["responses", "chat"] | None = None
+    request_timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
+    request_retries: int = Field(default=8, ge=0)
+
+    packs: Annotated[dict[str, Pack], NoDecode, _TABLE] = Field(default_factory=dict)
+    servers: Annotated[dict[str, Server], NoDecode, _TABLE] = Field(default_factory=dict)
+    models: Annotated[dict[str, ModelOptions], NoDecode, _TABLE] = Field(default_factory=dict)
+
+    approve: str = ""
+    secrets_dir: str = "/run/secrets"
+    secrets_provider: str | None = None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @property
+    def approved_gates(self) -> list[str]:
+        return [name.strip() for name in self.approve.split(",") if name.strip()]
