@@ -48,6 +48,11 @@ def short_waits(monkeypatch):
 
 
 @pytest.fixture
+def setenv(monkeypatch):
+    return lambda **variables: [monkeypatch.setenv(*pair) for pair in variables.items()]
+
+
+@pytest.fixture
 def other_server():
     with ModelServer() as running:
         yield running

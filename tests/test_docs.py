@@ -6,7 +6,8 @@ import re
 import pandas as pd
 import pytest
 
-from tests.support.workflows import ROOT, load
+import agentic_nb
+from tests.support.workflows import ROOT, load, write
 
 
 def examples(language):
@@ -31,3 +32,10 @@ def test_workflows(code, monkeypatch):
 def test_python(code):
     assert "assert " in code
     exec(code, {})
+
+
+@pytest.mark.parametrize("code", list(examples("toml")))
+def test_settings(code):
+    write("agentic.toml", code)
+    has_a_model = "local = true" in code or "model_pack" in code
+    assert bool(agentic_nb.default_model()) == has_a_model

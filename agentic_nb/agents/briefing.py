@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agentic_nb.spec.attachments import as_words
 from agentic_nb.spec.outputs import Output
-from agentic_nb.spec.text import to_json, to_text
+from agentic_nb.spec.text import to_json
 
 _SKETCHES = {
     "boolean": "true | false",
@@ -44,7 +45,7 @@ def _sketch(output: Output) -> str:
 
 
 def task_with_inputs(task: str, inputs: Mapping[str, Any]) -> str:
-    sections = (f"<{name}>\n{to_text(value)}\n</{name}>" for name, value in inputs.items())
+    sections = (f"<{name}>\n{as_words(value)}\n</{name}>" for name, value in inputs.items())
     return "\n\n".join(filter(None, (task, *sections)))
 
 

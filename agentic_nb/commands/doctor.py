@@ -13,7 +13,7 @@ from agentic_nb.commands.survey import Survey, survey
 from agentic_nb.errors import Invalid
 from agentic_nb.models.chains import AUTO, Model
 from agentic_nb.models.discovery import best_fit
-from agentic_nb.models.endpoints import Endpoint, without_credentials
+from agentic_nb.models.endpoints import Endpoint
 from agentic_nb.models.faults import Fault
 from agentic_nb.models.route import TRAFFIC
 from agentic_nb.settings.schema import TIERS
@@ -89,7 +89,7 @@ def _providers(found: Survey) -> Iterator[Finding]:
 
 def _state_of(endpoint: Endpoint, found: Survey) -> tuple[str, bool]:
     key = f"{endpoint.key.name} from {endpoint.key.origin}" if endpoint.key else "no key"
-    state = f"{without_credentials(endpoint.address)}, {endpoint.api}, {key}."
+    state = f"{endpoint.shown_address}, {endpoint.api}, {key}."
     if endpoint.missing:
         return f"{state} Set {endpoint.missing}. {endpoint.key_note}", False
     if endpoint in found.faults:
@@ -138,7 +138,7 @@ def _described(model: Model, found: Survey) -> str:
 def _local_models(found: Survey) -> Iterator[Finding]:
     for endpoint, offers in found.local_offers.items():
         for offer in offers:
-            size = f"{offer.billions:.3g}B parameters" if offer.billions else "size unknown"
+            size = f"{offer.billions:.3g} billion parameters" if offer.billions else "size unknown"
             advice = f"{size}, suggested for tier {offer.tier}" if offer.tier else "not for chat"
             yield Finding(f"{endpoint.provider.name}:{offer.id}", advice)
 

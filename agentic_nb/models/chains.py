@@ -57,9 +57,9 @@ class Chains:
             variables = f"AGENTIC_MODEL_TIER_{tier} or AGENTIC_MODEL" if tier else "AGENTIC_MODEL"
             raise Invalid(
                 "needs a model, and none is set up.",
-                "Set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY; or "
-                f"OLLAMA_HOST; or {variables}, to a model such as {_EXAMPLES}. "
-                f"`agentic-nb doctor` shows what is set. {_WITHOUT_A_MODEL}",
+                f"Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or OLLAMA_HOST for "
+                f"local models. To choose a model, such as {_EXAMPLES}, set {variables}. "
+                f"{_WITHOUT_A_MODEL}",
             )
         if all(model.endpoint.missing for model in models):
             raise _not_set_up(models[0].endpoint)

@@ -15,7 +15,7 @@ from agentic_nb.models import ollama
 from agentic_nb.models.adapter import Adapter, Json
 from agentic_nb.models.anthropic_messages import AnthropicMessages
 from agentic_nb.models.chains import Model
-from agentic_nb.models.endpoints import Endpoint, without_credentials
+from agentic_nb.models.endpoints import Endpoint
 from agentic_nb.models.faults import Fault, Kind, from_body, from_status
 from agentic_nb.models.messages import Prompt, Reply, Request
 from agentic_nb.models.openai_chat import OpenAIChat
@@ -145,13 +145,14 @@ def _fault(error: Exception, endpoint: Endpoint, timeout: float) -> Exception:
     while not isinstance(cause, aiohttp.ClientError) and cause.__cause__:
         cause = cause.__cause__
     if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-        detail = getattr(cause, "os_error", None) or "no answer"
-        message = f"could not be reached at {without_credentials(endpoint.address)}: {detail}"
+        reason = getattr(cause, "os_error", "no answer")
+        detail = "connection refused" if isinstance(reason, ConnectionRefusedError) else reason
+        message = f"could not be reached at {endpoint.shown_address}: {detail}"
         remedy = f"Check that the server is up, and {endpoint.address_name}."
         return Fault(Kind.UNREACHABLE, message, remedy)
     if isinstance(cause, TimeoutError):
         remedy = "For a slow model, raise AGENTIC_REQUEST_TIMEOUT."
-        return Fault(Kind.DOWN, f"was silent for {timeout:g} s", remedy, billed=True)
+        return Fault(Kind.SILENT, f"was silent for {timeout:g} s", remedy, billed=True)
     return Fault(Kind.DOWN, f"broke off its reply: {cause}", billed=True)
 
 

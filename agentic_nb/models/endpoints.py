@@ -26,6 +26,10 @@ class Endpoint:
         return self.given_by is not None and self.given_by.is_from_folder
 
     @property
+    def shown_address(self) -> str:
+        return self.address.partition("?")[0]  # Gateways take keys in the query.
+
+    @property
     def address_name(self) -> str:
         return self.given_by.name if self.given_by else self.provider.address_names[0]
 
@@ -100,7 +104,8 @@ def _address_in(variable: Variable, provider: Provider) -> str:
     try:
         if variable.name.endswith("_HOST") and "://" not in address:  # Such as 0.0.0.0 or :8000.
             host, own = urlsplit(f"//{address}"), urlsplit(provider.base_url or "")
-            name = host.netloc.removesuffix(f":{host.port}").replace("0.0.0.0", "")
+            name = host.netloc.removesuffix(f":{host.port}")
+            name = "" if name == "0.0.0.0" else name
             address = f"{own.scheme}://{name or own.hostname}:{host.port or own.port}{host.path}"
         return checked_address(address)
     except ValueError as error:
@@ -119,8 +124,3 @@ def _with_path(address: str | None, provider: Provider) -> str:
 
 def _is_under(address: str, official: str) -> bool:
     return f".{urlsplit(address).hostname}".endswith(f".{urlsplit(official).hostname}")
-
-
-def without_credentials(address: str) -> str:
-    parts = urlsplit(address)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if address else ""

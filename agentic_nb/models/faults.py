@@ -16,7 +16,8 @@ from agentic_nb.spec.text import shorten
 class Kind(enum.Enum):
     BUSY = enum.auto()  # Slow down, and try again.
     DOWN = enum.auto()  # Try again. It counts towards the circuit breaker.
-    UNREACHABLE = enum.auto()  # The same, and nothing was sent.
+    SILENT = enum.auto()  # Down, or with more calls queued than it can answer in time.
+    UNREACHABLE = enum.auto()  # Down, and nothing was sent.
     BARRED = enum.auto()  # No request can succeed: a bad key, no credit, no such model.
     REJECTED = enum.auto()  # A bad request. The step's others are probably bad too.
     UNFIT = enum.auto()  # This request is too much for this model, and says nothing of others.

@@ -43,10 +43,10 @@ class Flight:
 
     def _learn_from(self, fault: Fault) -> None:
         route = self._standing.route
-        if fault.kind in (Kind.DOWN, Kind.UNREACHABLE):
+        if fault.kind in (Kind.DOWN, Kind.SILENT, Kind.UNREACHABLE):
             route.breaker.failed(fault.message, route.throttle.in_flight - 1)
         else:
             route.breaker.answered()
-        if fault.kind is Kind.BUSY:
+        if fault.kind in (Kind.BUSY, Kind.SILENT):
             route.throttle.slow_down(self._ticket)
             route.throttle.pause(fault.wait)

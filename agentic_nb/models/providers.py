@@ -1,5 +1,6 @@
 """The providers: those in the registry file, the settings' servers, and those of other packages."""
 
+import contextlib
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -65,8 +66,12 @@ class Providers(Mapping[str, Provider]):
     def __getitem__(self, name: str) -> Provider:
         return self.at_hand.get(name) or _load(_entry_points()[name])
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.at_hand or name in _entry_points()
+
     def __iter__(self) -> Iterator[str]:
-        return iter(self.at_hand | _entry_points())
+        yield from self.at_hand
+        yield from (name for name in _entry_points() if name not in self.at_hand)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -74,15 +79,20 @@ class Providers(Mapping[str, Provider]):
     def _check_names_in(self, settings: Settings) -> None:
         """A misspelt address would send requests to the default one."""
         for name, variable in settings.variables.in_folder.items():
-            if variable.origin == "agentic.toml" and not name.startswith("AGENTIC_"):
-                known = [v.lower() for p in self.values() for v in p.address_names + p.key_names]
-                if re.sub(r"_\d+$", "", name.lower()) not in known:
-                    message = f'there is no setting "{name.lower()}".'
-                    raise WorkflowError(Problem(message, suggest(name, known), variable.origin))
+            is_in_doubt = variable.origin == "agentic.toml" and not name.startswith("AGENTIC_")
+            if is_in_doubt and re.sub(r"_\d+$", "", name) not in self._variable_names():
+                remedy = suggest(name, map(str.lower, self._variable_names()))
+                message = f'there is no setting "{name.lower()}".'
+                raise WorkflowError(Problem(message, remedy, variable.origin))
         for name in settings.values.models:
             if name.partition(":")[0] not in self or ":" not in name:
                 message = f'The settings describe the model "{name}", which has no known provider.'
                 raise WorkflowError(Problem(message, 'Write [models."provider:model"].'))
+
+    def _variable_names(self) -> Iterator[str]:
+        for name in self:
+            with contextlib.suppress(Invalid):  # A broken package matters only to those who use it.
+                yield from self[name].address_names + self[name].key_names
 
 
 @cache

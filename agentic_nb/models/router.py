@@ -17,8 +17,9 @@ FIRST_DELAY = 0.25
 LONGEST_DELAY = 30.0
 # How long one call puts up with failures. A model that has answered in this run has earned more.
 PATIENCE = 120.0
-FIRST_PATIENCE = {Kind.BUSY: 120.0, Kind.DOWN: 5.0, Kind.UNREACHABLE: 1.0}
+FIRST_PATIENCE = {Kind.DOWN: 5.0, Kind.SILENT: 5.0, Kind.UNREACHABLE: 1.0}
 
+_PASSING = (Kind.BUSY, *FIRST_PATIENCE)
 _TRIES_IN_A_ROW = 4
 _LONG_PAUSE = 10.0
 _ITEMS_TO_CONDEMN = 3
@@ -111,7 +112,7 @@ class Search:
         lead.not_before = monotonic() + max(fault.wait, delay * random.uniform(0.5, 1.5))
         if fault.kind is Kind.BARRED:
             lead.route.barred = fault
-        if fault.kind not in FIRST_PATIENCE or lead.tries > self._retries or _is_overdue(lead):
+        if fault.kind not in _PASSING or lead.tries > self._retries or _is_overdue(lead):
             self._drop(lead, fault)
 
     def passed_over(self, answering: Lead) -> str | None:
@@ -122,14 +123,16 @@ class Search:
     def _rank(self, lead: Lead) -> tuple[int, int, bool, int]:
         """Endpoints of one model take turns before another model gets one."""
         twins = [other for other in self._leads if other.route.name == lead.route.name]
-        is_unreachable = lead.fault is not None and lead.fault.kind is Kind.UNREACHABLE
-        rounds = lead.tries if is_unreachable else lead.tries // _TRIES_IN_A_ROW
+        is_absent = lead.fault and lead.fault.kind in (Kind.UNREACHABLE, Kind.SILENT)
+        rounds = lead.tries if is_absent else lead.tries // _TRIES_IN_A_ROW
         is_paused = lead.route.throttle.paused_until > monotonic()
         is_blocked = not lead.route.breaker.would_admit(is_last_resort=True)
         return rounds + is_blocked, self._leads.index(twins[0]), is_paused, lead.tries
 
     def _wait_for_probe(self, lead: Lead) -> None:
-        fault = lead.fault or Fault(Kind.DOWN, lead.route.breaker.last_failure)
+        fault = lead.fault
+        if fault is None or fault.kind is Kind.BUSY:
+            fault = Fault(Kind.DOWN, lead.route.breaker.last_failure)
         self._note(lead, fault)
         if _is_overdue(lead):
             self._drop(lead, fault)
@@ -150,7 +153,7 @@ class Search:
         message = "\n- ".join(["No model answered.", *reasons]) if reasons[1:] else reasons[0]
         if all(lead.standing.condemned_by for lead in self._leads):
             return StepFailure(message, Severity.FATAL)
-        may_pass = any(lead.fault and lead.fault.kind in FIRST_PATIENCE for lead in self._leads)
+        may_pass = any(lead.fault and lead.fault.kind in _PASSING for lead in self._leads)
         return StepFailure(message, Severity.PASSING if may_pass else Severity.FINAL)
 
 
@@ -160,6 +163,7 @@ def _is_usable(route: Route) -> bool:
 
 
 def _is_overdue(lead: Lead) -> bool:
-    assert lead.fault is not None
+    if lead.fault is None or lead.fault.kind is Kind.BUSY:  # Its time may have gone on queuing.
+        return False
     patience = PATIENCE if lead.route.has_answered else FIRST_PATIENCE[lead.fault.kind]
     return monotonic() > lead.first_failure + max(patience, lead.fault.wait * 2)

@@ -52,9 +52,15 @@ def _problem(fault: ErrorDetails) -> Problem:
     if fault["type"] == "extra_forbidden":
         table = Server if "SERVERS" in path[0] else OwnPrice if len(path) > 3 else ModelOptions
         message = f'The setting {".".join(path[:-1])} has the unknown key "{path[-1]}".'
-        is_split_name = table is ModelOptions and isinstance(fault["input"], dict)
-        quote = 'Put a name with dots in quotes: [models."openai:gpt-6.2-sol"].'
-        return Problem(message, quote if is_split_name else suggest(path[-1], table.model_fields))
+        if path[-1] in _FILE_FIELDS:
+            return Problem(message, "In agentic.toml, that goes above the first [table].")
+        if path[-1] == "api_key":
+            return Problem(message, f"Put it in .env, as {path[1].upper()}_API_KEY.")
+        if table is ModelOptions and path[-1][:1].isdigit():
+            return Problem(
+                message, 'Put a name with dots in quotes: [models."openai:gpt-6.2-sol"].'
+            )
+        return Problem(message, suggest(path[-1], table.model_fields))
     return Problem(f"The setting {'.'.join(path)} is not valid: {fault['msg']}.", remedy)
 
 

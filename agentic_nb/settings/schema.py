@@ -19,6 +19,8 @@ def checked_address(address: str) -> str:
     parts = urlsplit(address.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("it must be an address such as http://localhost:8080/v1")
+    if parts.username is not None:
+        raise ValueError("it can't hold a user name or a password, since the key takes their place")
     return parts.geturl()
 
 
@@ -87,7 +89,7 @@ class Values(BaseSettings):
     model_pack: str | None = None
     no_llm: bool = False
     openai_api: Literal["responses", "chat"] | None = None
-    request_timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
+    request_timeout: float = Field(default=600, gt=0, allow_inf_nan=False)
     request_retries: int = Field(default=8, ge=0)
 
     packs: Annotated[dict[str, Pack], NoDecode, _TABLE] = Field(default_factory=dict)

@@ -32,12 +32,14 @@ def is_media(value: Any) -> bool:
 
 def as_words(value: Any) -> str:
     """How a value reads inside text."""
-    if isinstance(value, str):
-        return value
+    return value if isinstance(value, str) else to_text(value, spell=_unless_media)
+
+
+def _unless_media(value: Any) -> str:
     if is_media(value):
         message = "An image or a PDF can't go inside text. List it under the step's `attachments`."
         raise StepFailure(message, Severity.FINAL)
-    return to_text(value)
+    return str(value)
 
 
 def attach(value: Any, name: str) -> Attachment:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from itertools import islice
 from typing import Any
 
@@ -30,8 +30,16 @@ def fields_of(value: Any) -> Mapping[Any, Any] | None:
     return None
 
 
-def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ()) -> Any:
-    """JSON data for any value: all of it, or a preview with `limit` entries of each container."""
+def to_data(
+    value: Any,
+    limit: int | None = None,
+    spell: Callable[[Any], str] = str,
+    _within: tuple[int, ...] = (),
+) -> Any:
+    """JSON data for any value: all of it, or a preview with `limit` entries of each container.
+
+    `spell` gives the text for an object that has no form in JSON.
+    """
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
@@ -46,25 +54,27 @@ def to_data(value: Any, limit: int | None = None, _within: tuple[int, ...] = ())
         keys = [to_text(key) for key, _ in pairs]
         if len(set(keys)) < len(keys):  # Such as 1 and "1".
             keys = [repr(key) for key, _ in pairs]
-        data = {key: to_data(v, limit, within) for key, (_, v) in zip(keys, pairs, strict=True)}
+        data = {
+            key: to_data(v, limit, spell, within) for key, (_, v) in zip(keys, pairs, strict=True)
+        }
         return data | {"…": "…"} if len(data) < len(fields) else data
     is_tabular = frames.has_rows(value)
     if is_tabular or isinstance(value, list | tuple | range | Set):
         entries = frames.as_records(value, limit) if is_tabular else islice(value, limit)
-        shown = [to_data(entry, limit, within) for entry in entries]
+        shown = [to_data(entry, limit, spell, within) for entry in entries]
         return [*shown, f"… {len(value) - len(shown):,} more"] if len(shown) < len(value) else shown
     if type(value).__module__ == "numpy":
-        return to_data(value.item(), limit, within)
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+        return to_data(value.item(), limit, spell, within)
+    return value.isoformat() if hasattr(value, "isoformat") else spell(value)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(to_data(value), ensure_ascii=False, indent=indent)
 
 
-def to_text(value: Any, indent: int | None = None) -> str:
+def to_text(value: Any, indent: int | None = None, spell: Callable[[Any], str] = str) -> str:
     """How a value reads inside a prompt: text as it is, and anything else as JSON, in full."""
-    data = to_data(value)
+    data = to_data(value, spell=spell)
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=indent)
 
 

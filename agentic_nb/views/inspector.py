@@ -106,7 +106,7 @@ def _calls(state: StepState, item: int | None) -> dict[str, Any]:
     if not calls:
         return {}
     usage = state.items.usage[item] if state.items and item is not None else state.usage
-    return {captions.usage_note(usage): _Rows(len(calls), lambda n: _call_row(calls[-1 - n]))}
+    return {captions.usage_note(usage): _Rows(len(calls), lambda n: _call_row(calls[n]))}
 
 
 def _call_row(call: ModelCalled) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def test_boxes_and_the_inspector_while_running(run_cells, server):
     expect(tab.inspector.get_by_label("Reply", exact=True)).to_contain_text("first half …")
     expect(tab.inspector).to_contain_text("Write on tea.")
     pause.set()
-    expect(tab.step("ask")).to_contain_text("model · test15 tokens")
+    expect(tab.step("ask")).to_contain_text("model · testcost unknown · 15 tokens")
     expect(header).to_contain_text("1 model call, 15 tokens")
     expect(tab.inspector).to_contain_text("first half second half")
 

@@ -1,10 +1,12 @@
 """Opt in with `pytest tests/models/test_live.py --live http://127.0.0.1:8080`."""
 
+import os
+
 import pytest
 
 from agentic_nb.events.kinds import ReplyGrew
-from tests.support.model_server import settings_for
-from tests.support.workflows import run, watched
+from tests.support.model_server import server_entry, settings_for
+from tests.support.workflows import batch, run, watched, write
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +39,19 @@ def test_text_and_declared_outputs():
 def test_truncation_is_noticed():
     text = "steps: [{name: a, prompt: Tell a very long story., params: {max_tokens: 16}}]"
     assert "cut off" in run(text).error
+
+
+def test_an_overlong_prompt_is_named():
+    text = "steps: [{name: a, prompt: \"${'word ' * 150000}\", params: {max_tokens: 16}}]"
+    assert "too long" in run(text).error
+
+
+def test_it_stands_in_for_a_dead_endpoint(dead_address):
+    write("agentic.toml", server_entry("dead", dead_address))
+    live = os.environ["AGENTIC_MODEL"]
+    more = "retry: 8, system: Answer in one word., params: {max_tokens: 150}"
+    finished = run(batch(3, more, f"model: [dead:x, {live}]")).check()
+    assert finished.steps["a"].model == [live] * 3
 
 
 async def test_streaming():

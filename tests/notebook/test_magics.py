@@ -52,6 +52,12 @@ def test_define_draws_and_registers_without_running(kernel):
     kernel.value("%%workflow --approve kid/gate\nsteps: [{name: kid, workflow: gated}]")
 
 
+def test_doctor_knows_its_kernel(kernel):
+    assert "A front end is attached" in kernel.value("%workflow doctor")
+    assert "Headless" in kernel.run("%workflow doctor", attended=False).text
+    assert "needs OPENAI_API_KEY" in kernel.value("%workflow list models")
+
+
 def test_only(kernel):
     kernel.value(
         "%%workflow --as run --only a\nsteps: [{name: a, python: echo}, {name: b, assert: 0}]"

@@ -38,7 +38,22 @@ def test_an_address_from_the_folder_gets_no_key_from_outside(
         ("agentic.toml", 'modle = "x"', 'Did you mean "model"?'),
         ("agentic.toml", "model = ", "agentic.toml"),
         (".env", "AGENTIC_NO_LLM=perhaps", "AGENTIC_NO_LLM"),
-        (".env", "OPENAI_BASE_URL=localhost:8080", "http://"),
+        (".env", "OPENAI_BASE_URL=localhost:8080\nAGENTIC_MODEL=openai:x", "http://"),
+        ("agentic.toml", '[servers.lab]\nbase_url = "http://me:secret@a"', "password"),
+        (".env", "AGENTIC_SERVERS={oops", "AGENTIC_SERVERS"),
+        ("agentic.toml", 'opnai_base_url = "http://a"', 'Did you mean "openai_base_url"?'),
+        ("agentic.toml", '[servers.lab]\nbaseurl = "http://a"', 'Did you mean "base_url"?'),
+        ("agentic.toml", '[servers.openai]\nbase_url = "http://a"', "new lower-case name"),
+        ("agentic.toml", '[packs.a]\ntier_9 = "ollama:x"', "tier_9"),
+        ("agentic.toml", '[models."ollama:x"]\nprice = {input = -1, output = 1}', "price.input"),
+        ("agentic.toml", '[models."ollama:x"]\ntoken_per_minute = 1', '"tokens_per_minute"?'),
+        ("agentic.toml", "[models.gpt-6.2-sol]\ntokens_per_minute = 1", "in quotes"),
+        ("agentic.toml", "[models.gpt-6-luna]\ntokens_per_minute = 1", "provider:model"),
+        (
+            "agentic.toml",
+            '[servers.lab]\nbase_url = "http://a"\nmodel_pack = "x"',
+            "above the first",
+        ),
     ],
 )
 def test_a_bad_setting_is_named(name, text, words):

@@ -18,6 +18,12 @@ def settings_for(protocol, address, model="test"):
     return {"AGENTIC_MODEL": f"openai:{model}", "OPENAI_BASE_URL": f"{address}/v1"} | chosen
 
 
+def server_entry(name, address, **keys):
+    """A named server, as agentic.toml has it."""
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in keys.items()]
+    return f'[servers.{name}]\nbase_url = "{address}/v1"\n{"".join(lines)}'
+
+
 @dataclass
 class Received:
     protocol: str
@@ -106,6 +112,9 @@ class ModelServer(ThreadingHTTPServer):
 
     def offer(self, *models):
         self.pages["/v1/models"] = {"data": [{"id": model} for model in models]}
+
+    def prompts(self):
+        return [request.prompt for request in self.received]
 
     def handle_error(self, request, address):
         pass  # A client that was cancelled has hung up.

@@ -71,3 +71,17 @@ def write(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(text, encoding="utf-8")
     return Path(path)
+
+
+def batch(count, more="", head=""):
+    """A workflow whose step "a" asks a model about each number below `count`."""
+    step = f"{{name: a, for_each: '${{range({count})}}', prompt: '${{item}}', {more}}}"
+    return f"{head}\nsteps: [{step}]"
+
+
+def refusal(text, **functions):
+    """Why a workflow that loads can't start."""
+    workflow = load(text, **functions)
+    with pytest.raises(agentic_nb.WorkflowError) as caught:
+        workflow.run()
+    return str(caught.value)

@@ -7,6 +7,9 @@ import { type Store, useUpdates } from "./store";
 import { Timeline } from "./Timeline";
 import { matchesOf, Toolbar } from "./Toolbar";
 
+// Otherwise the notebook typesets whatever lies between two dollar signs.
+const NOT_MATH = "tex2jax_ignore mathjax_ignore";
+
 export function Canvas({ store }: { store: Store }) {
   useUpdates(store);
   const [query, setQuery] = useState("");
@@ -15,7 +18,11 @@ export function Canvas({ store }: { store: Store }) {
   const matches = matchesOf(store, layout, query);
   const gates = [...store.gates.values()];
   return (
-    <section class="anb" aria-label={`Workflow ${run.name}`} onFocusIn={suppressShortcuts}>
+    <section
+      class={`anb ${NOT_MATH}`}
+      aria-label={`Workflow ${run.name}`}
+      onFocusIn={suppressShortcuts}
+    >
       <Header store={store} run={run} />
       <Toolbar store={store} query={query} setQuery={setQuery} matches={matches} />
       {view.timeline ? (
