@@ -21,8 +21,8 @@ class Hold:
     _visible_tokens: int
 
     def settle(self, usage: Usage, is_counted: bool) -> None:
-        unseen = usage.input_tokens - self._visible_tokens
-        if unseen > 0:  # Such as a gateway's own instructions.
+        if usage.input_tokens > self._visible_tokens:
+            # A gateway has added a prompt of its own, which may be nearly all of this.
             self._route.unseen_tokens = max(self._route.unseen_tokens, usage.input_tokens)
         used = Amount(usage.known_cost, usage.tokens, usage.calls)
         self._budget.settle(self._claim, used if is_counted else None)
@@ -30,7 +30,7 @@ class Hold:
 
 async def hold_for(budget: Budget, route: Route, price: Price | None, request: Request) -> Hold:
     if price is None and budget.caps_dollars:
-        raise StepFailure(f"The step {unpriced(route.name)}", Severity.FATAL)
+        raise StepFailure(f"The step {unpriced(route)}", Severity.FATAL)
     visible = most_input_tokens(request)
     wanted = claim_for(request, visible + route.unseen_tokens, price)
     claim = await budget.hold(wanted)
@@ -44,9 +44,10 @@ def limited_to(request: Request, tokens: int = DEFAULT_MAX_TOKENS) -> Request:
     return replace(request, params={**request.params, "max_tokens": tokens})
 
 
-def unpriced(model: str) -> Invalid:
+def unpriced(route: Route) -> Invalid:
+    alias = f" (priced as {route.options.priced_as})" if route.options.priced_as else ""
     return Invalid(
-        f"may use {model}, whose price is unknown, so a budget in dollars can't hold.",
-        f'In agentic.toml, give it a price under [models."{model}"], or declare its server local. '
+        f"may use {route.name}{alias}, whose price is unknown, so a budget in dollars can't hold.",
+        f'In agentic.toml, give [models."{route.name}"] a `price`, or declare its server local. '
         "Or cap `tokens` or `calls` instead.",
     )

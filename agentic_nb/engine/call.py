@@ -1,6 +1,8 @@
 """The contract between the engine and the step kinds."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -46,6 +48,7 @@ class Call(Scope):
     parent: "Call | None"
     slots: Slots | None = None  # What a step that holds no slot itself lends to its children.
     leftovers: tuple[Job[Any], ...] = ()
+    deadline: asyncio.Timeout | None = None  # Of the attempt under way.
 
     @property
     def item_path(self) -> str:
@@ -70,6 +73,21 @@ class Call(Scope):
             parent=self,
             slots=self.slots,
         )
+
+    @contextlib.contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Time spent waiting for a turn doesn't count towards the step's `timeout`."""
+        deadline = self.deadline
+        if deadline is None or deadline.expired() or (due := deadline.when()) is None:
+            yield
+            return
+        now = asyncio.get_running_loop().time
+        left = due - now()
+        deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            deadline.reschedule(now() + left)
 
     def leave_running(self, job: Job[Any]) -> None:
         """Notes a thread that outlives its cancellation, so that no retry starts beside it."""

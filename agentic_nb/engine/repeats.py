@@ -40,7 +40,7 @@ async def _attempt(runner: Runner, call: Call) -> Outcome:
 
 
 async def _within_timeout(runner: Runner, call: Call) -> Outcome:
-    deadline = asyncio.timeout(call.step.timeout)
+    deadline = call.deadline = asyncio.timeout(call.step.timeout)
     try:
         async with deadline:
             outcome = await runner.run(call)

@@ -46,6 +46,7 @@ class Items:
         self.seconds = [0.0] * total
         self.usage = [Usage()] * total
         self.counts: Counter[Status] = Counter()
+        self.first_error: str | None = None
 
 
 class CallLog:
@@ -181,6 +182,7 @@ class RunState(_Progress):
         items.outcomes[event.item] = event.outcome
         items.seconds[event.item] = event.seconds
         items.counts[event.outcome.status] += 1
+        items.first_error = items.first_error or event.outcome.error
 
     def _gate_opened(self, event: kinds.GateOpened) -> None:
         self.gates[event.gate.id] = event.gate
@@ -204,7 +206,7 @@ class RunState(_Progress):
         caller.log = caller.log or CallLog()
         caller.log.add(event)
         if caller.traces and event.item in caller.traces:
-            caller.traces[event.item].exchanges[-1].call = event
+            caller.traces[event.item].end_exchange(event)
         if event.fallback_reason:
             count, reason = self.fallbacks.get(event.model, (0, event.fallback_reason))
             self.fallbacks[event.model] = count + 1, reason

@@ -36,6 +36,10 @@ class Trace:
     def printed_too_much(self) -> bool:
         return self.printed_length >= _KEPT_CHARACTERS
 
+    def end_exchange(self, call: ModelCalled) -> None:
+        if self.exchanges:
+            self.exchanges[-1].call = call
+
     def apply(self, event: TraceEvent) -> None:
         match event:
             case InputsRead():
@@ -45,6 +49,8 @@ class Trace:
                 attached = [attachment.name for attachment in event.attachments]
                 self.exchanges.append(Exchange(number, event.system, event.prompt, attached))
                 del self.exchanges[:-_KEPT_EXCHANGES]
+            case ReplyGrew() if not self.exchanges:
+                pass  # The watcher came in the middle of a call.
             case ReplyGrew(whole=True):
                 self.exchanges[-1].reply = [event.text]
             case ReplyGrew():

@@ -69,9 +69,9 @@ def turns_of(
 
 
 def counted(*counts: Any) -> Tokens | None:
-    """Servers that count nothing send zeros as often as they send nothing."""
+    """None unless both sides were counted. Servers send a zero as often as they send nothing."""
     tokens = Tokens(*(int(count or 0) for count in counts))
-    return tokens if tokens.input > 0 and min(tokens) >= 0 else None
+    return tokens if tokens.input and tokens.output and min(tokens) >= 0 else None
 
 
 def with_max_tokens_as(name: str, params: Mapping[str, Any]) -> Json:

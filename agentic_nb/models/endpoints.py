@@ -115,8 +115,13 @@ def _address_in(variable: Variable, provider: Provider) -> str:
 
 def _with_path(address: str | None, provider: Provider) -> str:
     """Portals show an endpoint with all sorts of endings, and people paste what they see."""
-    if not address or not provider.path:
-        return address or ""
+    if not address:
+        return ""
+    if not provider.path:
+        ending = (
+            "(/v1)?(/messages)?" if provider.api == "messages" else "/(chat/completions|responses)"
+        )
+        return re.sub(rf"{ending}/?$", "", address, count=1)
     parts = urlsplit(address)
     prefix = re.split(r"/(?:openai|models|v1|api/projects)(?:/|$)", parts.path)[0].rstrip("/")
     return f"{parts.scheme}://{parts.netloc}{prefix}{provider.path}"

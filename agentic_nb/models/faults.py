@@ -65,14 +65,19 @@ _RETRY_DELAY = re.compile(r'"retrydelay": "(\d+(?:\.\d+)?)s"')
 def from_status(status: int, headers: Mapping[str, str], body: Any, endpoint: Endpoint) -> Fault:
     text = json.dumps(body, default=str)[:_LONGEST_DETAIL].lower()
     said = f"answered {status}: {_detail(body)}"
-    key_remedy = f"Check {endpoint.key_name}. {endpoint.key_note}"
+    key_remedy = f"Check {endpoint.key_name}. {'' if endpoint.key else endpoint.key_note}"
     wait = _asked_wait(headers, text)
     if status == 401 or (status == 400 and _BAD_KEY.search(text)):
         return Fault(Kind.BARRED, said, key_remedy)
     if status == 402 or _NO_CREDIT.search(text):
         return Fault(Kind.BARRED, said, "The account has no credit left: see its billing page.")
-    if status in (404, 405) or status < 400:
-        return Fault(Kind.BARRED, said, f"Check the model's name, and {endpoint.address_name}.")
+    if status < 400:
+        place = headers.get("location", "elsewhere").partition("?")[0]
+        remedy = f"Redirects are not followed: correct {endpoint.address_name}."
+        return Fault(Kind.BARRED, f"redirects to {place}", remedy)
+    if status in (404, 405):
+        remedy = f"Check the model's name with `list models`, and {endpoint.address_name}"
+        return Fault(Kind.BARRED, said, f"{remedy}, which is {endpoint.shown_address}.")
     if status == 413 or ((status != 429 or "too large" in text) and _OVERLONG.search(text)):
         return overlong(_detail(body))
     if _NO_MEDIA.search(text):
@@ -84,6 +89,8 @@ def from_status(status: int, headers: Mapping[str, str], body: Any, endpoint: En
     if status == 429:
         remedy = "Give the model a requests_per_minute or tokens_per_minute in agentic.toml."
         return Fault(Kind.BUSY, said, remedy, wait=wait)
+    if status == 503 and "loading" in text:
+        return Fault(Kind.BUSY, said, "Try again once it has loaded.", wait=wait)
     if status >= 500 or status in (408, 409):
         # A gateway that gave up may have left the model at work.
         return Fault(Kind.DOWN, said, wait=wait, billed=status in (502, 504, 524))

@@ -2,7 +2,7 @@
 
 from agentic_nb.models.faults import Fault, Kind
 from agentic_nb.models.messages import Reply
-from agentic_nb.models.router import Lead
+from agentic_nb.models.router import Lead, Search
 from agentic_nb.models.throttle import Ticket
 
 
@@ -14,12 +14,14 @@ class Flight:
         self._standing.in_flight += 1
 
     @classmethod
-    async def begin(cls, lead: Lead, is_last_resort: bool, tokens: int) -> "Flight | None":
-        """Waits for room. Gives None if the route has gone bad in the meantime."""
+    async def begin(cls, search: Search, lead: Lead, tokens: int) -> "Flight | None":
+        """Waits for room. Gives None if the search should choose again."""
         route = lead.route
-        ticket = await route.throttle.enter(route.options, tokens)
+        ticket = await route.throttle.enter(route.options, tokens, lambda: search.best() is lead)
+        if ticket is None:
+            return None
         is_probe = route.breaker.is_open
-        if lead.is_left and (not is_probe or route.breaker.begin_probe(is_last_resort)):
+        if lead.is_left and (not is_probe or route.breaker.begin_probe(lead.is_last_resort)):
             return cls(lead, ticket, is_probe)
         route.throttle.withdraw(ticket)
         return None

@@ -60,6 +60,7 @@ class Lead:
     fault: Fault | None = None
     tries = 0
     is_dropped = False
+    is_last_resort = False
     not_before = 0.0
     first_failure = 0.0
 
@@ -90,18 +91,25 @@ class Search:
         self._item = item
         self._retries = retries
 
-    async def next(self) -> tuple[Lead, bool]:
-        """A lead to try now, and whether it is the last resort. Raises once there is none."""
-        while leads := [lead for lead in self._leads if lead.is_left]:
-            usable = [lead for lead in leads if _is_usable(lead.route)] if leads[1:] else []
-            lead = min(usable or leads, key=self._rank) if leads[1:] else leads[0]
+    async def next(self) -> Lead:
+        """The lead to try now. Raises once there is none."""
+        while lead := self.best():
             wait = lead.not_before - monotonic()
-            if not lead.route.breaker.would_admit(is_last_resort=not usable):
+            if not lead.route.breaker.would_admit(lead.is_last_resort):
                 self._wait_for_probe(lead)
             elif wait <= 0 and not lead.standing.is_in_doubt:
-                return lead, not usable
+                return lead
             await asyncio.sleep(max(wait, _POLL_SECONDS))
         raise self._exhausted()
+
+    def best(self) -> Lead | None:
+        leads = [lead for lead in self._leads if lead.is_left]
+        if not leads:
+            return None
+        usable = [lead for lead in leads if _is_usable(lead.route)] if leads[1:] else []
+        lead = min(usable or leads, key=self._rank) if leads[1:] else leads[0]
+        lead.is_last_resort = not usable
+        return lead
 
     def failed(self, lead: Lead, fault: Fault) -> None:
         if fault.kind is Kind.REFUSED:
@@ -125,9 +133,9 @@ class Search:
         twins = [other for other in self._leads if other.route.name == lead.route.name]
         is_absent = lead.fault and lead.fault.kind in (Kind.UNREACHABLE, Kind.SILENT)
         rounds = lead.tries if is_absent else lead.tries // _TRIES_IN_A_ROW
-        is_paused = lead.route.throttle.paused_until > monotonic()
+        is_crowded = lead.route.throttle.is_crowded
         is_blocked = not lead.route.breaker.would_admit(is_last_resort=True)
-        return rounds + is_blocked, self._leads.index(twins[0]), is_paused, lead.tries
+        return rounds + is_blocked, self._leads.index(twins[0]), is_crowded, lead.tries
 
     def _wait_for_probe(self, lead: Lead) -> None:
         fault = lead.fault

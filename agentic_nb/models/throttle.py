@@ -5,6 +5,7 @@ import contextlib
 import math
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -13,6 +14,7 @@ from agentic_nb.settings.schema import ModelOptions
 WINDOW = 61.0  # A minute, and a margin for the time that a request takes to arrive.
 _FORGET_AFTER = 60.0
 _POLL_SECONDS = 0.005
+_CROWDED_SECONDS = 0.05
 _GROWTH = 0.1
 
 
@@ -39,23 +41,30 @@ class Throttle:
         self.in_flight = 0
         self.concurrency = math.inf
         self.paused_until = 0.0
-        self._last_cut = -math.inf
+        self._last_cut = self._last_refusal = -math.inf
         self._recent: deque[Ticket] = deque()
         self._recent_tokens = 0
         self._lanes: dict[asyncio.AbstractEventLoop, _Lane] = {}
         self._lock = threading.Lock()
 
-    async def enter(self, limits: ModelOptions, tokens: int) -> Ticket:
+    @property
+    def is_crowded(self) -> bool:
+        return monotonic() < max(self.paused_until, self._last_refusal + _CROWDED_SECONDS)
+
+    async def enter(
+        self, limits: ModelOptions, tokens: int, is_still_wanted: Callable[[], bool]
+    ) -> Ticket | None:
         """Waits its turn. `tokens` is an estimate, which `leave` corrects."""
         lane = self._lanes.setdefault(asyncio.get_running_loop(), _Lane())
         lane.users += 1
+        ticket = None
         try:
             async with lane.queue:
-                while (ticket := self._admit(lane, limits, tokens)) is None:
+                while not (ticket := self._admit(lane, limits, tokens)) and is_still_wanted():
                     await asyncio.sleep(_POLL_SECONDS)
-        except BaseException:
-            self._quit(lane)
-            raise
+        finally:
+            if ticket is None:
+                self._quit(lane)
         return ticket
 
     def leave(self, ticket: Ticket, tokens: int | None) -> None:
@@ -102,6 +111,7 @@ class Throttle:
                 # A call that is larger than the whole limit goes alone.
                 or (recent and self._recent_tokens + tokens > most_tokens)
             ):
+                self._last_refusal = now
                 return None
             ticket = Ticket(now, tokens, lane)
             recent.append(ticket)

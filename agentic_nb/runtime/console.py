@@ -1,30 +1,42 @@
 """Progress as text and approvals on stdin, where there is no canvas."""
 
 import asyncio
+import math
 import sys
+import time
 from functools import partial
 
 from agentic_nb import host
-from agentic_nb.events.kinds import Event, GateOpened, RunEnded, StepEnded
+from agentic_nb.events.kinds import Event, GateOpened, ModelCalled, RunEnded, StepEnded
 from agentic_nb.events.values import Decision, Gate
 from agentic_nb.runtime.blocking import call_interruptibly
 from agentic_nb.runtime.run import Run
+from agentic_nb.spec.text import shorten
 
 _QUIET_SECONDS = 2
+_SECONDS_BETWEEN_FAULTS = 10
 _PROMPT = "Approve? y or n, then any comment: "
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
 
 
 def print_progress(run: Run) -> None:
     """A line for each step that has ended, and for each as it ends from now on."""
-    from agentic_nb.views.terminal import run_line, step_line
+    from agentic_nb.views.terminal import printable, run_line, step_line
 
     for name, step in run.steps.items():
         if step.ended:
             host.tell(step_line(run.subject, name))
 
+    last_fault = -math.inf
+
     def on_event(event: Event) -> None:
-        if isinstance(event, StepEnded) and event.step in run.steps:
+        nonlocal last_fault
+        if isinstance(event, ModelCalled):
+            # Retries can take minutes, which would otherwise look like a hang.
+            if event.error and time.monotonic() > last_fault + _SECONDS_BETWEEN_FAULTS:
+                last_fault = time.monotonic()
+                host.tell(printable(f"! {event.step}  {shorten(event.error, 200)}"))
+        elif isinstance(event, StepEnded) and event.step in run.steps:
             host.tell(step_line(run.subject, event.step))
         elif isinstance(event, RunEnded):
             host.tell(run_line(run.subject))
@@ -42,7 +54,9 @@ def attend_as_text(run: Run) -> None:
     def on_event(event: Event) -> None:
         nonlocal is_quiet
         asks = isinstance(event, GateOpened) and run.approvals.is_open(event.gate)
-        is_slow = isinstance(event, StepEnded) and (run.state.seconds or 0) > _QUIET_SECONDS
+        is_slow = (
+            isinstance(event, StepEnded | ModelCalled) and (run.state.seconds or 0) > _QUIET_SECONDS
+        )
         if is_quiet and (asks or is_slow):
             is_quiet = False
             print_progress(run)

@@ -6,6 +6,7 @@ gate, can't read the environment, and can't send the environment's keys to an ad
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,9 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from agentic_nb.errors import Problem, WorkflowError, suggest
+from agentic_nb.errors import Problem, WorkflowError, closest, suggest
 from agentic_nb.settings.schema import ModelOptions, OwnPrice, Server, Values, variable_name
-from agentic_nb.settings.variables import FOLDER_FILES, Variable, Variables
+from agentic_nb.settings.variables import ENVIRONMENT, FOLDER_FILES, Variable, Variables
 
 _TOML, _DOTENV = map(Path, FOLDER_FILES)
 _ENVIRONMENT_ONLY = ("approve", "secrets_dir", "secrets_provider")
@@ -33,12 +34,13 @@ class Settings:
 def load_settings() -> Settings:
     toml, dotenv = _read_toml(), _read_dotenv()
     written = toml | dotenv
+    _refuse_near_misses([*os.environ, *dotenv])
     # A table comes whole from one place, so that a server's address has one origin.
     names = (name for name in map(variable_name, _FILE_FIELDS) if not os.environ.get(name))
     try:
         values = Values(**{name: written[name] for name in names if name in written})
     except ValidationError as error:
-        raise WorkflowError(*map(_problem, error.errors())) from None
+        raise WorkflowError(*(_problem(fault, dotenv) for fault in error.errors())) from None
     in_folder = {
         name: Variable(name, str(value).strip(), str(_DOTENV if name in dotenv else _TOML))
         for name, value in written.items()
@@ -46,11 +48,23 @@ def load_settings() -> Settings:
     return Settings(values, Variables(in_folder, Path(values.secrets_dir), values.secrets_provider))
 
 
-def _problem(fault: ErrorDetails) -> Problem:
+def _refuse_near_misses(names: list[str]) -> None:
+    """AGENTIC_NOLLM would cost money. Names that are far from ours may be another program's."""
+    for name in names:
+        field = name.removeprefix("AGENTIC_")
+        is_unknown = field != name and field.lower() not in Values.model_fields
+        if is_unknown and (meant := closest(field, Values.model_fields, cutoff=0.85)):
+            remedy = f'Did you mean "{variable_name(meant)}"?'
+            raise WorkflowError(Problem(f"There is no setting {name}.", remedy))
+
+
+def _problem(fault: ErrorDetails, dotenv: Mapping[str, Any]) -> Problem:
     path = [str(part) for part in fault["loc"] if part != "[key]"]
-    remedy = "Correct it in the environment, .env or agentic.toml."
+    field = path[0].removeprefix("AGENTIC_").lower()
+    origin = ENVIRONMENT if os.environ.get(path[0]) else _DOTENV if path[0] in dotenv else _TOML
+    path[0] = field if origin is _TOML else path[0]
     if fault["type"] == "extra_forbidden":
-        table = Server if "SERVERS" in path[0] else OwnPrice if len(path) > 3 else ModelOptions
+        table = Server if field == "servers" else OwnPrice if len(path) > 3 else ModelOptions
         message = f'The setting {".".join(path[:-1])} has the unknown key "{path[-1]}".'
         if path[-1] in _FILE_FIELDS:
             return Problem(message, "In agentic.toml, that goes above the first [table].")
@@ -61,7 +75,11 @@ def _problem(fault: ErrorDetails) -> Problem:
                 message, 'Put a name with dots in quotes: [models."openai:gpt-6.2-sol"].'
             )
         return Problem(message, suggest(path[-1], table.model_fields))
-    return Problem(f"The setting {'.'.join(path)} is not valid: {fault['msg']}.", remedy)
+    reason = fault["msg"].removeprefix("Value error, ")
+    reason = "it must be a number of seconds" if field == "request_timeout" else reason
+    return Problem(
+        f"The setting {'.'.join(path)} is not valid: {reason}.", f"Correct it in {origin}."
+    )
 
 
 def _read_dotenv() -> dict[str, Any]:
@@ -97,4 +115,7 @@ def _read_toml() -> dict[str, Any]:
 
 
 def _unreadable(path: Path, error: Exception) -> WorkflowError:
-    return WorkflowError(Problem(f"{error}.", "Correct the file, and save it as UTF-8.", str(path)))
+    remedy = "Put text in straight quotes, and write true and false in lower case."
+    if isinstance(error, OSError | UnicodeError):
+        remedy = "Make sure that it can be read, and is saved as UTF-8."
+    return WorkflowError(Problem(f"{error}.", remedy, str(path)))

@@ -53,7 +53,7 @@ class Variables:
             return found
         for origin, provider in self._providers():
             try:
-                value = provider(name)
+                value = (provider(name) or "").strip()
             except LookupError:
                 continue
             except Exception as error:  # Its repr could hold the bytes of a secret.
@@ -61,8 +61,8 @@ class Variables:
                     f"needs {name}, and {origin} failed: {type(error).__name__}: {error}.",
                     f"Mend that, or set {name} in the environment.",
                 ) from None
-            if value and value.strip():
-                return Variable(name, value.strip(), origin)
+            if value:
+                return Variable(name, value, origin)
         return None
 
     def keys_at_hand(self) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -128,8 +129,10 @@ class WorkflowKeys(_Keys):
 
 
 Keys = TypeVar("Keys", bound=_Keys)
+_COMMON_PARAMS = ("max_tokens", "temperature", "top_p", "seed", "stop", "reasoning_effort")
 
 
+@cache
 def key_names(model: type[_Keys]) -> dict[str, str]:
     """Each key as it is written, with what it takes."""
     fields = model.model_fields.items()
@@ -138,16 +141,18 @@ def key_names(model: type[_Keys]) -> dict[str, str]:
 
 def read_keys(model: type[Keys], data: Mapping[Any, Any], place: Place) -> Keys:
     """Reports each bad key and goes on without it, so that the file's other errors show too."""
-    given = {key: value for key, value in data.items() if value is not None}
+    known = key_names(model)
+    given = {key: value for key, value in data.items() if value is not None or key not in known}
     try:
         return model.model_validate(given)
     except ValidationError as error:
         named = {str(fault["loc"][0]) for fault in error.errors() if fault["loc"]}
-    known = key_names(model)
     for key in [key for key in given if key not in known or key in named]:
         value = shorten(to_json(to_data(given.pop(key), 3)), 60)
         if key in known:
             place.at(key).error(f"can't have {value} as its {key}.", f"Give {known[key]}.")
         else:
-            place.at(key).error(f'has the unknown key "{key}".', suggest(key, known), at_key=True)
+            is_param = model is StepKeys and key in _COMMON_PARAMS
+            remedy = "Put it under the step's `params`." if is_param else suggest(key, known)
+            place.at(key).error(f'has the unknown key "{key}".', remedy, at_key=True)
     return model.model_validate(given)

@@ -156,12 +156,21 @@ class _Builder:
             parent.merged += value if isinstance(value, list) else [value]
             if not all(isinstance(mapping, dict) for mapping in parent.merged):
                 self._stop(span.start, "<< merges mappings only.", "Write `<<: *anchor`.")
+        elif value is None and self._is_cut_off_by_comma(parent.value, span):
+            message = "the comma before this ends a value, and what follows is no `key: value`."
+            self._note(span.key, message, f"Write numbers without commas. {_QUOTE_IT}")
         elif parent.key in spans:
             first, second = map(self._document.line_at, (spans[parent.key].key, span.key))
             message = f'the key "{parent.key}" is given twice, on lines {first} and {second}.'
             self._note(span.key, message, "Remove one of them.")
         else:
             parent.value[parent.key], spans[parent.key] = value, span
+
+    def _is_cut_off_by_comma(self, mapping: dict[Any, Any], span: Span) -> bool:
+        """In `{n: 1,000}` and `{prompt: Hi, you}`, YAML sees a second key with no value."""
+        entry = self._document.text[span.key : span.start + 1]
+        has_colon = re.search(r":\s*[,}]?$|:\s", entry)
+        return not has_colon and any(value is not None for value in mapping.values())
 
     def _merge(self, node: _Node) -> None:
         spans = self._document.spans

@@ -33,7 +33,7 @@ class ModelRunner(Runner):
     def require_prices(self) -> None:
         for chain in self._chains.values():
             if route := next((each.route for each in chain if each.route.is_unpriced()), None):
-                raise unpriced(route.name)
+                raise unpriced(route)
 
     async def run(self, call: Call) -> Outcome:
         model = self._action.model

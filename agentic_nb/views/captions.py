@@ -16,7 +16,7 @@ from agentic_nb.events.status import (
 )
 from agentic_nb.events.values import Decision, Usage
 from agentic_nb.spec.definition import Definition, ModelAction, PythonAction, Step, WorkflowAction
-from agentic_nb.spec.text import dollars, quantity
+from agentic_nb.spec.text import dollars, quantity, shorten
 
 SYMBOLS = {
     PENDING: "○",
@@ -28,6 +28,7 @@ SYMBOLS = {
     SKIPPED: "»",
     CANCELLED: "■",
 }
+_MOST_NOTICES = 10
 
 
 def duration(seconds: float | None) -> str:
@@ -99,7 +100,12 @@ def notices(state: RunState) -> list[str]:
     found = ["Placeholder replies: no model wrote them."] if state.placeholder else []
     for model, (count, reason) in state.fallbacks.items():
         found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")
-    return found
+    for name, step in state.steps.items():
+        if step.items and step.status is SUCCEEDED and (failed := step.items.counts[FAILED]):
+            share = f"{failed:,} of {len(step.items.outcomes):,} items"
+            first = step.items.first_error or ""
+            found.append(f'{share} failed in "{name}". The first: {shorten(first, 300)}')
+    return found[:_MOST_NOTICES]
 
 
 def _rounded(count: float) -> str:

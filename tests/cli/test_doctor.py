@@ -103,3 +103,9 @@ def test_a_run_as_json_has_models_and_costs(cli, model):
     assert result["steps"]["a"]["model"] == ["openai:gpt-6-luna"] * 2
     assert result["usage"] == result["steps"]["a"]["usage"]
     assert result["usage"]["cost"] == pytest.approx(2 * (4 * 0.1 + 6 * 0.01 + 5 * 0.5) / 1e6)
+
+
+def test_a_terminal_hears_of_retries(model, capsys):
+    model.script(error(500, "overloaded"), error(500), "ok")
+    assert main(["run", str(write("a.yaml", batch(1)))]) == 0
+    assert capsys.readouterr().err.count("! a  openai:test answered 500") == 1

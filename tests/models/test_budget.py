@@ -80,6 +80,13 @@ def test_a_reply_that_the_budget_cut_short_blames_the_budget(priced):
     assert len(priced.received) == 1
 
 
+@pytest.mark.parametrize("written", [0, None])
+def test_half_a_count_is_no_count(priced, written):
+    priced.respond = lambda request: Stopped("complete", "ok", written=written)
+    finished = run(batch(50, "params: {max_tokens: 1000}", "budget: {tokens: 5000}"))
+    assert (len(priced.received), finished.usage.cost) == (4, None)
+
+
 def test_a_budget_that_is_met_exactly_is_no_failure(model):
     assert run(batch(5, head="budget: {calls: 5}")).status == "succeeded"
     assert model.received[0].max_tokens is None
@@ -175,6 +182,8 @@ def test_what_is_free_fits_a_budget_of_nothing(server):
         ("{usd: true}", "number of dollars"),
         ("{usd: .nan}", "number of dollars"),
         ("{token: 5}", 'Did you mean "tokens"?'),
+        ("{tokens: 100,000}", "without commas"),
+        ("{usd: 2,50}", "without commas"),
         ("{calls: 1.5}", "whole number"),
     ],
 )

@@ -212,6 +212,14 @@ def test_a_fault_of_one_row_says_what_it_is_and_spares_the_rest(model, reply, wo
     assert finished.steps["a"].result == [None] * 5 + ["ok"]
     assert words in finished.to_frame("a")["error"][0]
     assert len(model.received) == 6
+    assert "5 of 6 items failed" in finished._repr_html_()
+    assert words.rpartition(" ")[2] in finished._repr_html_()
+
+
+def test_a_server_that_is_loading_its_model_is_waited_for(model, monkeypatch):
+    monkeypatch.setitem(router.FIRST_PATIENCE, router.Kind.DOWN, 0)
+    model.script(*[error(503, "Loading model")] * 7, "ok")
+    assert run(ASK).steps["a"].result == "ok"
 
 
 async def test_a_cancelled_run_stops_retrying(model):

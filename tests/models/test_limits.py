@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agentic_nb.models import route, throttle
-from tests.support.model_server import Stopped, error
+from tests.support.model_server import HANG, Stopped, error
 from tests.support.workflows import batch, load, run, start, until, write
 
 
@@ -39,6 +39,35 @@ async def test_runs_on_several_threads_share_one_request_limit(model, clock):
             assert await settled_at(model, expected)
             clock.now += 61
     assert [finished.result().status for finished in runs] == ["succeeded"] * 3
+
+
+async def test_waiting_for_a_turn_is_not_timed(model, clock):
+    write("agentic.toml", '[models."openai:test"]\nrequests_per_minute = 1')
+    model.script("ok", "ok", HANG)
+    started = start(batch(3, "timeout: 1, on_error: continue"))
+    await until(lambda: model.received)
+    await asyncio.sleep(1.2)
+    for count in (2, 3):
+        clock.now += 61
+        assert await settled_at(model, count)
+    await started.task
+    assert started.steps["a"].result == ["ok", "ok", None]
+
+
+async def test_numbered_endpoints_each_get_the_allowance(server, other_server, setenv, clock):
+    write("agentic.toml", '[models."openai:x"]\nrequests_per_minute = 5')
+    setenv(OPENAI_BASE_URL_0=server.address, OPENAI_BASE_URL_1=other_server.address)
+    await load(batch(10, head="model: openai:x")).arun()
+    assert len(server.received) == len(other_server.received) == 5
+
+
+async def test_calls_in_the_queue_leave_a_model_that_asks_for_a_long_wait(model, clock):
+    write("agentic.toml", '[models."openai:a"]\nrequests_per_minute = 1')
+    limited = error(429, headers={"Retry-After": "100"})
+    model.respond = lambda request: limited if request.body["model"] == "a" else "ok"
+    clock.now = time.monotonic()
+    finished = await load(batch(9, head="model: [openai:a, openai:b]")).arun()
+    assert finished.steps["a"].model == ["openai:b"] * 9
 
 
 async def test_another_model_has_its_own_limit(model, clock):

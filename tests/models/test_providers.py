@@ -58,6 +58,9 @@ def test_each_provider_gets_its_own_key_and_nobody_elses(server, setenv, name, a
             "https://a.invalid/api/projects/p",
             "https://a.invalid/openai/v1",
         ),
+        ("OPENAI_BASE_URL", "http://a.invalid/v1/chat/completions", "http://a.invalid/v1"),
+        ("ANTHROPIC_BASE_URL", "http://a.invalid/v1/", "http://a.invalid"),
+        ("ANTHROPIC_BASE_URL", "http://a.invalid/x/v1/messages", "http://a.invalid/x"),
         ("OLLAMA_HOST", "0.0.0.0", "http://localhost:11434/v1"),
         ("OLLAMA_HOST", ":8000", "http://localhost:8000/v1"),
         ("OLLAMA_HOST", "10.0.0.0", "http://10.0.0.0:11434/v1"),
@@ -67,7 +70,7 @@ def test_each_provider_gets_its_own_key_and_nobody_elses(server, setenv, name, a
 )
 def test_addresses_as_people_paste_them(setenv, variable, given, address):
     setenv(**{variable: given})
-    name = {"AZURE_OPE": "azure", "AZURE_FOU": "foundry"}.get(variable[:9], "ollama")
+    name = "foundry" if "FOUNDRY" in variable else variable.partition("_")[0].lower()
     [endpoint] = Chains(load_settings()).endpoints(name)
     assert endpoint.address == address
 

@@ -7,9 +7,10 @@ import threading
 import pytest
 
 from agentic_nb.events.kinds import ReplyGrew
+from agentic_nb.views.feed import Feed
 from tests.support.model_server import Raw, Stopped, error
 from tests.support.protocols import encode
-from tests.support.workflows import load, until, watched
+from tests.support.workflows import load, start, until, watched
 
 TEXT = "steps: [{name: a, prompt: Hello}]"
 TYPED = "steps: [{name: a, prompt: Hello, outputs: {n: integer}}]"
@@ -87,3 +88,14 @@ async def test_items_stream_only_while_their_step_is_looked_at(model, selected):
     run, _ = watched("steps: [{name: a, for_each: [1], prompt: Hello}]", selected)
     await run.execute()
     assert ("stream" in model.received[0].body) == bool(selected)
+
+
+async def test_a_canvas_can_open_in_the_middle_of_a_call(model):
+    released = threading.Event()
+    model.respond = lambda request: released.wait(60) and "ok"
+    run = start(TEXT)
+    await until(lambda: model.received)
+    run.watch(Feed(run.subject))
+    released.set()
+    await run.task
+    assert run.steps["a"].result == "ok"

@@ -116,3 +116,17 @@ def test_a_dict_loads_like_yaml_and_is_copied():
     assert workflow.run().steps["a"].result == 2
     with pytest.raises(agentic_nb.WorkflowError, match=r"at steps\.0\.retry"):
         load({"steps": [{"name": "a", "python": "echo", "retry": "often"}]})
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["prompt: Hello, world", "prompt: Hi, params: {max_tokens: 1,000}", "prompt: Meet at 9, 10:30"],
+)
+def test_a_comma_never_cuts_a_value_short_in_silence(step):
+    [problem] = problems(f"steps: [{{name: a, {step}}}]")
+    assert "comma" in problem.message
+
+
+def test_keys_with_no_value_are_fine_where_nothing_was_cut():
+    text = "inputs: {a, b}\nsteps: [{name: s, python: echo, inputs: {x: 1, y: , z: null, w: ~}}]"
+    assert list(load(text).definition.steps["s"].input_names) == ["x", "y", "z", "w"]
