@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import importlib
 import json
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -15,6 +14,7 @@ from agentic_nb.models import ollama
 from agentic_nb.models.adapter import Adapter, Json
 from agentic_nb.models.anthropic_messages import AnthropicMessages
 from agentic_nb.models.chains import Model
+from agentic_nb.models.clients import new_client, sdk_name
 from agentic_nb.models.endpoints import Endpoint
 from agentic_nb.models.faults import Fault, Kind, from_body, from_status
 from agentic_nb.models.messages import Prompt, Reply, Request
@@ -29,7 +29,6 @@ ADAPTERS: dict[str, Adapter] = {
     "messages": AnthropicMessages(),
 }
 
-_CONNECT_SECONDS = 10
 _FETCH_SECONDS = 10
 
 
@@ -46,7 +45,7 @@ class Connections:
             async with self._connecting:
                 if endpoint not in self._clients:
                     # Importing an SDK takes up to a second, which would freeze every other step.
-                    job = start_in_thread(partial(_client, endpoint, self._timeout))
+                    job = start_in_thread(partial(new_client, endpoint, self._timeout))
                     self._clients[endpoint] = await job.result()
         return self._clients[endpoint]
 
@@ -133,7 +132,7 @@ def _fault(error: Exception, endpoint: Endpoint, timeout: float) -> Exception:
     import aiohttp  # Loaded with the SDK by now.
     import httpx2
 
-    sdk = importlib.import_module(_sdk_name(endpoint))
+    sdk = importlib.import_module(sdk_name(endpoint))
     if isinstance(error, sdk.APIStatusError):
         return from_status(error.status_code, error.response.headers, error.body, endpoint)
     if isinstance(error, ValueError | LookupError | TypeError | AttributeError | RecursionError):
@@ -154,30 +153,3 @@ def _fault(error: Exception, endpoint: Endpoint, timeout: float) -> Exception:
         remedy = "For a slow model, raise AGENTIC_REQUEST_TIMEOUT."
         return Fault(Kind.SILENT, f"was silent for {timeout:g} s", remedy, billed=True)
     return Fault(Kind.DOWN, f"broke off its reply: {cause}", billed=True)
-
-
-def _sdk_name(endpoint: Endpoint) -> str:
-    return "anthropic" if endpoint.api == "messages" else "openai"
-
-
-def _client(endpoint: Endpoint, timeout: float) -> Any:
-    name = _sdk_name(endpoint)
-    sdk = importlib.import_module(name)
-    is_the_users_own = endpoint.provider.name == name and not endpoint.is_from_folder
-    return (sdk.AsyncOpenAI if name == "openai" else sdk.AsyncAnthropic)(
-        # Given no key, the SDKs would go looking for one in the environment.
-        api_key=endpoint.key.value if endpoint.key else "none",
-        base_url=endpoint.address,
-        max_retries=0,
-        timeout=sdk.Timeout(timeout, connect=_CONNECT_SECONDS, pool=None),
-        default_headers=dict.fromkeys([] if is_the_users_own else _ambient_headers(name), sdk.omit),
-        # A redirect would carry the prompt, and perhaps the key, to an address that nobody set.
-        http_client=sdk.DefaultAioHttpClient(follow_redirects=False),
-    )
-
-
-def _ambient_headers(sdk: str) -> list[str]:
-    """Headers that the SDKs fill from the environment, and that may hold credentials."""
-    custom = os.environ.get(f"{sdk.upper()}_CUSTOM_HEADERS", "").splitlines()
-    names = [line.partition(":")[0].strip() for line in custom if ":" in line]
-    return [*names, "OpenAI-Organization", "OpenAI-Project"]
