@@ -78,6 +78,13 @@ class StepFailure(Exception):
         self.severity = severity
 
 
+class Forbidden(StepFailure):
+    """A guard stopped something. The run's views say so, even if the step goes on."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Severity.FINAL)
+
+
 def closest(word: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:
     """The known name that `word` is most likely a misspelling of."""
     from difflib import get_close_matches

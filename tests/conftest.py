@@ -3,8 +3,11 @@ import socket
 
 import pytest
 
+from agentic_nb.guard import sanitizer
+from agentic_nb.guard.tool_policy import ToolPolicy
 from agentic_nb.models import breaker, route, router
 from agentic_nb.runtime import library
+from agentic_nb.tools.declaration import DECLARED
 from tests.support.kernels import OUR_VARIABLES
 from tests.support.model_server import ModelServer
 
@@ -23,7 +26,10 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("AGENTIC_SECRETS_DIR", os.devnull)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(library, "_defined", {})
+    monkeypatch.setattr(sanitizer, "_own_detectors", {})
+    monkeypatch.setattr(ToolPolicy, "callback", None)
     route.TRAFFIC.clear()
+    DECLARED.clear()
 
 
 @pytest.fixture(autouse=True)

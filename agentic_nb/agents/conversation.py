@@ -1,20 +1,18 @@
-"""Asks a model until its reply fits the declared outputs, a bounded number of times."""
+"""Goes back and forth with a model, a bounded number of times: for tools, then for repairs."""
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from agentic_nb.agents.briefing import repair_request
 from agentic_nb.errors import StepFailure
-from agentic_nb.models.messages import Prompt, Reply, Request
+from agentic_nb.models.messages import Prompt, Reply, Request, ToolCall, ToolResults
 from agentic_nb.spec.outputs import Output, faults
 
 REPAIRS = 2
 _OBJECT_START = re.compile(r'\{\s*"')
-
-Send = Callable[[Request], Awaitable[Reply]]
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -24,29 +22,49 @@ def _refuse_constant(name: str) -> NoReturn:
 _decoder = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
 
 
-async def ask_for_text(send: Send, request: Request) -> Reply:
-    reply = _complete(await send(request))
-    if not reply.text.strip():
-        raise StepFailure(f"The reply of {reply.model} was empty.")
-    return reply
+@dataclass(slots=True)
+class Conversation:
+    request: Request  # It grows by each reply, and by what is said back.
+    send: Callable[[Request], Awaitable[Reply]]
+    use_tools: Callable[[Sequence[ToolCall]], Awaitable[ToolResults]]
+    max_turns: int
+    _tool_turns: int = 0
 
+    async def text(self) -> Reply:
+        reply = await self._answer()
+        if not reply.text.strip():
+            raise StepFailure(f"The reply of {reply.model} was empty.")
+        return reply
 
-async def ask_for_outputs(
-    send: Send, request: Request, declared: Mapping[str, Output]
-) -> tuple[dict[str, Any], Reply]:
-    for _ in range(REPAIRS + 1):
-        reply = _complete(await send(request))
-        fields = _json_object(reply.text, declared)
-        found = ["it is not one JSON object"] if fields is None else faults(declared, fields)
-        if fields is not None and not found:
-            return {name: fields[name] for name in declared}, reply
-        if reply.text.strip():  # Providers refuse an empty turn, so then we just ask again.
-            turns = (*request.turns, reply, Prompt(repair_request(found, declared)))
-            request = replace(request, turns=turns)
-    raise StepFailure(
-        f"The reply of {reply.model} still didn't fit the outputs after {REPAIRS} repairs: "
-        f"{'; '.join(found)}. Simplify `outputs`, or use a stronger model. It replied: {reply.text}"
-    )
+    async def outputs(self, declared: Mapping[str, Output]) -> tuple[dict[str, Any], Reply]:
+        for _ in range(REPAIRS + 1):
+            reply = await self._answer()
+            fields = _json_object(reply.text, declared)
+            found = ["it is not one JSON object"] if fields is None else faults(declared, fields)
+            if fields is not None and not found:
+                return {name: fields[name] for name in declared}, reply
+            if reply.text.strip():  # Providers refuse an empty turn, so then we just ask again.
+                self._add(reply, Prompt(repair_request(found, declared)))
+        raise StepFailure(
+            f"The reply of {reply.model} still didn't fit the outputs after {REPAIRS} repairs: "
+            f"{'; '.join(found)}. Simplify `outputs`, or use a stronger model. "
+            f"It replied: {reply.text}"
+        )
+
+    async def _answer(self) -> Reply:
+        """The next reply that calls no tool."""
+        while (reply := _complete(await self.send(self.request))).tool_calls:
+            self._tool_turns += 1
+            if self._tool_turns >= self.max_turns:  # No turn is left to read their results.
+                raise StepFailure(
+                    f"{reply.model} was still calling tools in turn {self.max_turns}. "
+                    "Raise `max_turns`, or give it a narrower task."
+                )
+            self._add(reply, await self.use_tools(reply.tool_calls))
+        return reply
+
+    def _add(self, reply: Reply, response: Prompt | ToolResults) -> None:
+        self.request = replace(self.request, turns=(*self.request.turns, reply, response))
 
 
 def _complete(reply: Reply) -> Reply:

@@ -20,6 +20,7 @@ from agentic_nb.runtime.console import ask_on_stdin, print_progress
 from agentic_nb.runtime.run import Run, RunFailed
 from agentic_nb.spec.text import to_data
 from agentic_nb.version import __version__
+from agentic_nb.views.captions import notices
 from agentic_nb.views.terminal import printable
 
 _INVALID = 2
@@ -50,6 +51,11 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
             models = run_blocking(list_models())
             print(_json(models) if as_json else models)
+        case "list" if arguments.what == "tools":
+            from agentic_nb.commands.tools import list_tools
+
+            tools = run_blocking(list_tools(arguments.probe))
+            print(_json(tools) if as_json else tools)
         case "doctor":
             from agentic_nb.commands.doctor import doctor
 
@@ -92,6 +98,7 @@ def _run_data(run: Run) -> dict[str, Any]:
         "status": run.status,
         "error": run.error,
         "placeholder": run.placeholder,
+        "notices": hidden(notices(run.state)),
         "outputs": hidden(run.outputs),
         "steps": {
             name: {
@@ -104,6 +111,11 @@ def _run_data(run: Run) -> dict[str, Any]:
                 "seconds": step.seconds,
                 "model": hidden(step.model),
                 "usage": _usage_data(step.usage),
+                "tool_calls": [
+                    {"tool": call.tool, "arguments": hidden(call.arguments), "error": call.error}
+                    for call in step.tool_calls
+                ],
+                "flags": hidden(step.flags),
             }
             for name, step in run.steps.items()
         },

@@ -30,8 +30,9 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     validate = commands.add_parser("validate", help="check workflows without running anything")
     validate.add_argument("targets", nargs="+", metavar="target", help="a name or a YAML file")
 
-    listing = commands.add_parser("list", help="list the workflows or the models")
-    listing.add_argument("what", nargs="?", choices=["workflows", "models"])
+    listing = commands.add_parser("list", help="list the workflows, models or tools")
+    listing.add_argument("what", nargs="?", choices=["workflows", "models", "tools"])
+    listing.add_argument("--probe", action="store_true", help="ask MCP servers for their tools")
 
     doctor = commands.add_parser("doctor", help="show what is set up, and what each tier uses")
     doctor.add_argument("--probe", action="store_true", help="contact every provider, at no cost")

@@ -16,9 +16,6 @@ from agentic_nb.models.route import Route
 from agentic_nb.models.router import Search, Standing
 from agentic_nb.settings.loading import Settings
 
-# Local servers are given dummy keys such as "anything", and a reply may well use that word.
-_SHORTEST_REAL_KEY = 16
-
 
 class Door:
     def __init__(self, settings: Settings, redact: Redactor) -> None:
@@ -28,7 +25,7 @@ class Door:
         self._connections = Connections(settings.values.request_timeout)
         self._redact = redact
         self._hide_keys = Redactor()
-        self._hide_keys.add_keys(settings.variables.keys_at_hand(), _SHORTEST_REAL_KEY)
+        self._hide_keys.add_keys(settings.variables.keys_at_hand())
 
     def chain(self, named: str | None, tier: int | None) -> list[Standing]:
         """The models for one step, in order. Empty for placeholder replies."""
@@ -38,14 +35,14 @@ class Door:
                 self._routes[model] = Route(model, self._values.models)
                 if key := model.endpoint.key:
                     self._redact.add_keys([key.value])
-                    self._hide_keys.add_keys([key.value], _SHORTEST_REAL_KEY)
+                    self._hide_keys.add_keys([key.value])
         return [Standing(self._routes[model]) for model in models]
 
     async def call_model(self, call: Call, chain: Sequence[Standing], request: Request) -> Reply:
         if not chain:
             return _placeholder(call, request)
         search = Search(chain, call.item_path, self._values.request_retries)
-        return await ModelCall(call, search, self._connections, self._hide_keys).ask(request)
+        return await ModelCall(call, search, self._connections, self._hide_keys.surely).ask(request)
 
     async def close(self) -> None:
         await self._connections.close()

@@ -92,7 +92,7 @@ class ModelCall:
             event.error = f"{lead.route.label} {ending.message if ending else 'was cancelled'}"
         elif reason := self.search.passed_over(lead):
             event.fallback_reason = call.execution.redact(reason)
-        report_ending(call, event, ending.text if isinstance(ending, Reply) else "")
+        report_ending(call, event, ending.transcript if isinstance(ending, Reply) else "")
 
 
 def _usage(ending: Ending, price: Price | None) -> tuple[Usage, bool]:

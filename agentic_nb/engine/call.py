@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import inspect
 from collections.abc import Awaitable, Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,9 +13,12 @@ from agentic_nb.engine.slots import Slots
 from agentic_nb.events.kinds import Event, InputsRead, item_path
 from agentic_nb.events.status import SKIPPED
 from agentic_nb.events.values import Outcome
-from agentic_nb.spec.definition import Step
+from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.spec.scope import Scope
-from agentic_nb.threads import Job
+from agentic_nb.threads import Job, start_in_thread
+
+# In a watched run, the call whose function is running: prints and plots are credited to it.
+current_call: ContextVar["Call | None"] = ContextVar("current_call", default=None)
 
 
 class Watcher(Protocol):
@@ -31,6 +36,7 @@ class Execution:
     cancel_run: Callable[[], None]
     watcher: Watcher | None = None
     budget: Budget | None = None
+    definition: Definition | None = None
     stopping: bool = False
 
     def for_child(self) -> "Execution":
@@ -49,6 +55,8 @@ class Call(Scope):
     slots: Slots | None = None  # What a step that holds no slot itself lends to its children.
     leftovers: tuple[Job[Any], ...] = ()
     deadline: asyncio.Timeout | None = None  # Of the attempt under way.
+    _time_left: float = 0
+    _waits: int = 0  # Tool calls wait side by side.
 
     @property
     def item_path(self) -> str:
@@ -77,19 +85,37 @@ class Call(Scope):
     @contextlib.contextmanager
     def off_the_clock(self) -> Iterator[None]:
         """Time spent waiting for a turn doesn't count towards the step's `timeout`."""
-        deadline = self.deadline
-        if deadline is None or deadline.expired() or (due := deadline.when()) is None:
+        deadline, now = self.deadline, asyncio.get_running_loop().time
+        if deadline is None or deadline.expired():
             yield
             return
-        now = asyncio.get_running_loop().time
-        left = due - now()
-        deadline.reschedule(None)
+        if (due := deadline.when()) is not None:
+            self._time_left = due - now()
+            deadline.reschedule(None)
+        self._waits += 1
         try:
             yield
         finally:
-            deadline.reschedule(now() + left)
+            self._waits -= 1
+            if not self._waits:
+                deadline.reschedule(now() + self._time_left)
 
-    def leave_running(self, job: Job[Any]) -> None:
+    async def run_function(self, work: Callable[[], Any], in_thread: bool) -> Any:
+        if self.execution.watcher:
+            current_call.set(self)
+        result = await self._in_thread(work) if in_thread else work()
+        # A lambda or a decorator can hide that a function is async.
+        return await result if inspect.iscoroutine(result) else result
+
+    async def _in_thread(self, work: Callable[[], Any]) -> Any:
+        job = start_in_thread(work)
+        try:
+            return await job.result()
+        except asyncio.CancelledError:
+            self._leave_running(job)
+            raise
+
+    def _leave_running(self, job: Job[Any]) -> None:
         """Notes a thread that outlives its cancellation, so that no retry starts beside it."""
         call: Call | None = self
         while call is not None:

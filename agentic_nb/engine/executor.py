@@ -42,6 +42,7 @@ class Executor:
         self._inputs = inputs
         self._execution = execution
         self._parent = parent
+        execution.definition = definition
         if definition.budget:
             execution.budget = Budget(definition.budget, execution.budget)
         self._prefix = f"{parent.item_path}/" if parent else ""

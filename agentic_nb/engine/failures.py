@@ -37,6 +37,11 @@ def failure(call: Call, error: BaseException) -> Outcome:
     return Outcome(FAILED, error=redact(summary), traceback=text and redact(text))
 
 
+def summary_of(error: BaseException) -> str:
+    is_ours = type(error).__module__.startswith("agentic_nb.")
+    return str(error) if is_ours else f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
 def with_thread_note(call: Call, outcome: Outcome) -> Outcome:
     if not call.has_running_thread:
         return outcome

@@ -76,7 +76,8 @@ class _Batch:
         call = self._call
         while not call.execution.stopping and (entry := next(self._unstarted, None)):
             outcome = await self._perform(*entry)
-            if outcome.status in (FAILED, REJECTED) and not call.step.tolerates(outcome):
+            is_setback = outcome.status in (FAILED, REJECTED) or outcome.severity is Severity.FATAL
+            if is_setback and not call.step.tolerates(outcome):
                 self._unstarted = iter(())  # Items in flight may finish: they are paid for.
 
     async def _perform(self, index: int, item: Any) -> Outcome:
@@ -102,7 +103,7 @@ class _Batch:
 def _combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
     setback = _setback(step, outcomes)
     decisions = [o.decision if isinstance(o.decision, Decision) else None for o in outcomes]
-    decision = decisions if step.guards_dependents else None
+    decision = decisions if step.guards_dependents or any(decisions) else None
     if setback and not (setback.status is REJECTED and step.continues_on_error):
         return replace(setback, decision=decision)
     result: Any = [outcome.result for outcome in outcomes]
@@ -130,7 +131,7 @@ def _setback(step: Step, outcomes: list[Outcome]) -> Outcome | None:
     if fatal := next((o for o in outcomes if o.severity is Severity.FATAL), None):
         done = sum(outcome.status is SUCCEEDED for outcome in outcomes)
         reason = f"Stopped with {done:,} of {len(outcomes):,} items done. {fatal.error}"
-        return Outcome(FAILED, error=reason, severity=Severity.FATAL)
+        return Outcome(fatal.status, error=reason, severity=Severity.FATAL)
     tolerant = step.continues_on_error and not step.guards_dependents
     order = (FAILED, WAITING, REJECTED) if step.continues_on_error else (FAILED, REJECTED, WAITING)
     for status in (CANCELLED, WAITING) if tolerant else (CANCELLED, *order):

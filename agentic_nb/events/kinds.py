@@ -5,10 +5,10 @@ a position in a `for_each`. `at` is `time.time()`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from agentic_nb.events.values import Attachment, Decision, Gate, Image, Outcome, Usage
+from agentic_nb.events.values import Attachment, Decision, Finding, Gate, Image, Outcome, Usage
 
 
 @dataclass(slots=True)
@@ -100,6 +100,30 @@ class ModelCalled:
     placeholder: bool = False
 
 
+@dataclass(slots=True)
+class ToolCalled:
+    """One call of a tool has ended, or was never made."""
+
+    step: str
+    item: int | None
+    tool: str
+    arguments: Mapping[str, Any] = field(repr=False)
+    by_model: bool
+    error: str | None = None
+    result: Any = field(default=None, repr=False)
+    seconds: float = 0
+    decision: Decision | None = None
+    was_refused: bool = False  # By a guard, a policy or a person, or for want of one.
+
+
+@dataclass(slots=True)
+class Flagged:
+    step: str
+    item: int | None
+    source: str  # Such as "the prompt".
+    findings: tuple[Finding, ...]
+
+
 # The events below are emitted only while a run has a watcher.
 
 
@@ -150,6 +174,8 @@ Event = (
     | GateOpened
     | GateClosed
     | ModelCalled
+    | ToolCalled
+    | Flagged
     | InputsRead
     | ModelAsked
     | ReplyGrew

@@ -1,122 +1,19 @@
 """A run's state, which changes only by applying events."""
 
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, get_args
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar, get_args
 
 from agentic_nb.events import kinds
-from agentic_nb.events.status import PENDING, RUNNING, WAITING, Status, move
+from agentic_nb.events.status import RUNNING, WAITING, move
+from agentic_nb.events.step_state import CallLog, Items, Progress, StepState
 from agentic_nb.events.trace import Trace, TraceEvent
-from agentic_nb.events.values import Decision, Gate, Outcome, Usage
+from agentic_nb.events.values import Decision, Finding, Gate
+
+T = TypeVar("T")
 
 
-class _Progress:
-    """What runs and steps have in common. Defaults live on the class, so making one is cheap."""
-
-    status: Status = PENDING
-    started: float | None = None
-    ended: float | None = None
-    usage = Usage()
-    placeholder = False
-    outcome = Outcome(PENDING)
-
-    @property
-    def seconds(self) -> float | None:
-        return None if self.started is None else (self.ended or time.time()) - self.started
-
-    @property
-    def is_active(self) -> bool:
-        return self.started is not None and self.ended is None
-
-    @property
-    def outputs(self) -> Mapping[str, Any]:
-        return {} if self.outcome.outputs is None else self.outcome.outputs
-
-    @property
-    def error(self) -> str | None:
-        return self.outcome.error
-
-
-class Items:
-    """The items of a `for_each`, by position."""
-
-    def __init__(self, total: int) -> None:
-        self.outcomes = [Outcome(PENDING)] * total
-        self.seconds = [0.0] * total
-        self.usage = [Usage()] * total
-        self.counts: Counter[Status] = Counter()
-        self.first_error: str | None = None
-
-
-class CallLog:
-    """One step's requests to models."""
-
-    def __init__(self) -> None:
-        self.calls: list[kinds.ModelCalled] = []
-        self.answers: Counter[str] = Counter()  # By model.
-
-    def add(self, call: kinds.ModelCalled) -> None:
-        self.calls.append(call)
-        if not call.error:
-            self.answers[call.model] += 1
-
-
-class StepState(_Progress):
-    """One step of a run: `run.steps[name]`."""
-
-    attempt = 1
-    round = 0
-    log: CallLog | None = None
-    items: Items | None = None
-    traces: dict[int | None, Trace] | None = None  # By item.
-    last_error: str | None = None  # Of an attempt that was retried.
-    last_asked: str | None = None  # A model, known only while the run is watched.
-    open_gates = 0
-    # The step that runs this one's workflow as a child, and for which of its items.
-    parent: "StepState | None" = None
-    parent_item: int | None = None
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    @property
-    def result(self) -> Any:
-        return self.outcome.result
-
-    @property
-    def model(self) -> str | list[str | None] | None:
-        """The model that gave the result. For a `for_each`, that of each item."""
-        return self.outcome.model
-
-    @property
-    def calls(self) -> list[kinds.ModelCalled]:
-        """Each request to a model, in the order that they ended."""
-        return self.log.calls if self.log else []
-
-    @property
-    def traceback(self) -> str | None:
-        return self.outcome.traceback
-
-    @property
-    def reason(self) -> str | None:
-        """Why the step was skipped."""
-        return self.outcome.reason
-
-    @property
-    def decision(self) -> Decision | list[Decision | None] | None:
-        return self.outcome.decision
-
-    @property
-    def exhausted(self) -> bool:
-        return self.outcome.exhausted
-
-    def __repr__(self) -> str:
-        detail = self.error or self.reason
-        return f"<Step {self.path!r} {self.status}{f': {detail}' if detail else ''}>"
-
-
-class RunState(_Progress):
+class RunState(Progress):
     def __init__(self, names: Iterable[str]) -> None:
         self.steps = {name: StepState(name) for name in names}
         self.by_path = dict(self.steps)
@@ -124,6 +21,9 @@ class RunState(_Progress):
         self.decisions: list[tuple[Gate, Decision]] = []
         # By the model that stood in: how often it did, and why at first.
         self.fallbacks: dict[str, tuple[int, str]] = {}
+        # By tool: how often a call of it was refused, and why at first.
+        self.refusals: dict[str, tuple[int, str]] = {}
+        self.findings: Counter[Finding] = Counter()
 
     def apply(self, event: kinds.Event) -> None:
         _HANDLERS[type(event)](self, event)
@@ -208,8 +108,7 @@ class RunState(_Progress):
         if caller.traces and event.item in caller.traces:
             caller.traces[event.item].end_exchange(event)
         if event.fallback_reason:
-            count, reason = self.fallbacks.get(event.model, (0, event.fallback_reason))
-            self.fallbacks[event.model] = count + 1, reason
+            _tally(self.fallbacks, event.model, event.fallback_reason)
         self.usage += event.usage
         self.placeholder |= event.placeholder
         for step, item in self._lineage(event.step, event.item):
@@ -217,6 +116,17 @@ class RunState(_Progress):
             step.placeholder |= event.placeholder
             if step.items is not None and item is not None:
                 step.items.usage[item] += event.usage
+
+    def _tool_called(self, event: kinds.ToolCalled) -> None:
+        step = self.by_path[event.step]
+        step.tool_calls = _with(step.tool_calls, event)
+        if event.was_refused and event.by_model:
+            _tally(self.refusals, event.tool, event.error or "")
+
+    def _flagged(self, event: kinds.Flagged) -> None:
+        step = self.by_path[event.step]
+        step.flags = _with(step.flags, event)
+        self.findings.update(event.findings)
 
     def _traced(self, event: TraceEvent) -> None:
         step = self.by_path[event.step]
@@ -228,7 +138,19 @@ class RunState(_Progress):
         step.traces[event.item].apply(event)
 
 
-def _set_waiting(subject: _Progress, name: str, waiting: bool) -> None:
+def _with(entries: Sequence[T], entry: T) -> list[T]:
+    """Most steps have none, and share one empty tuple."""
+    entries = entries if isinstance(entries, list) else []
+    entries.append(entry)
+    return entries
+
+
+def _tally(counts: dict[str, tuple[int, str]], name: str, reason: str) -> None:
+    count, first_reason = counts.get(name, (0, reason))
+    counts[name] = count + 1, first_reason
+
+
+def _set_waiting(subject: Progress, name: str, waiting: bool) -> None:
     status = WAITING if waiting else RUNNING
     if subject.status is not status:
         subject.status = move(name, subject.status, status)
@@ -247,5 +169,7 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     kinds.GateOpened: RunState._gate_opened,
     kinds.GateClosed: RunState._gate_closed,
     kinds.ModelCalled: RunState._model_called,
+    kinds.ToolCalled: RunState._tool_called,
+    kinds.Flagged: RunState._flagged,
     **dict.fromkeys(get_args(TraceEvent), RunState._traced),
 }

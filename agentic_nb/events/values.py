@@ -45,11 +45,13 @@ class Decision:
     comment: str = ""
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
     edited: tuple[str, ...] = ()
+    for_the_rest: bool = False  # Of the step's calls to that tool.
     content_hash: str = ""  # SHA-256 of the content as decided on, with any edits, as JSON.
 
     def __str__(self) -> str:
         verdict = f"{'approved' if self.approved else 'rejected'} by {self.by}"
         verdict += f", with edits to {', '.join(self.edited)}" if self.edited else ""
+        verdict += ", for the rest of the step" if self.approved and self.for_the_rest else ""
         return f"{verdict}: {self.comment}" if self.comment else verdict
 
 
@@ -64,6 +66,17 @@ class Gate:
     editable: bool
     deadline: float | None = None  # When it rejects itself, as `time.time()`.
     replaces: str | None = None  # The gate whose content changed before it was approved.
+    is_named: bool = True  # An `approval:` step, the only kind that --approve can answer.
+    tool: str = ""  # The tool that may be allowed for the rest of the step.
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something that the sanitizer found. It never holds the text itself."""
+
+    category: str
+    name: str
+    action: str
 
 
 @dataclass(frozen=True, slots=True)

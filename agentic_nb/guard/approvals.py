@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from agentic_nb.events.values import Decision, Gate
@@ -36,14 +37,15 @@ class Approvals:
         self.attended = False
 
     def ask(
-        self, gate: Gate, apply_edits: Callable[[Content], Content]
+        self, gate: Gate, apply_edits: Callable[[Gate, Content], Content]
     ) -> asyncio.Future[Answer] | None:
         """The answer to come, or None when there is nobody to ask."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        if by := self._named.get(gate.path) or self._named.get(without_items(gate.path)):
+        by = self._named.get(gate.path) or self._named.get(without_items(gate.path))
+        if by and gate.is_named:
             answer.set_result(Answer(Decision(approved=True, by=by), gate.content))
         elif self.attended:
-            self._open[gate.id] = _OpenGate(apply_edits, answer)
+            self._open[gate.id] = _OpenGate(partial(apply_edits, gate), answer)
         else:
             return None
         return answer

@@ -10,35 +10,53 @@ from agentic_nb.spec.text import to_data
 MARK = "[redacted]"
 
 _SHORTEST_KEY = 8  # Anything shorter is a local server's dummy, such as "none".
+_SHORTEST_SURE_KEY = 16  # Dummies such as "anything" are also words that data may well use.
 
 
 class Redactor:
     def __init__(self) -> None:
         self._spellings: list[str] = []
+        self._sure: list[str] = []
 
-    def add_keys(self, keys: Iterable[str], shortest: int = _SHORTEST_KEY) -> None:
-        self.add([key for key in keys if len(key) >= shortest])
+    def add_keys(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if len(key) >= _SHORTEST_KEY:
+                self.add(key, is_sure=len(key) >= _SHORTEST_SURE_KEY)
 
-    def add(self, secret: Any) -> None:
+    def add(self, secret: Any, is_sure: bool = True) -> None:
         """Hides a text or a number, or every one inside a list or a mapping."""
-        spellings = set(self._spellings)
+        spellings = set()
         for text in _leaves(to_data(secret)):
             escaped = (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
             spellings |= {text, text.strip(), quote(text, safe="", errors="replace")}
             spellings |= {form[1:-1] for form in escaped}
-        # Longest first, in case one secret contains another.
-        self._spellings = sorted(filter(str.strip, spellings), key=len, reverse=True)
+        self._spellings = _longest_first(spellings.union(self._spellings))
+        if is_sure:
+            self._sure = _longest_first(spellings.union(self._sure))
 
     def __call__(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MARK)
-        return text
+        return _without(self._spellings, text)
+
+    def surely(self, text: str) -> str:
+        """For data, not views: it leaves what may be only a dummy key."""
+        return _without(self._sure, text)
 
     def unfinished(self, text: str) -> str:
         """For text that is still arriving, and may end in the first part of a secret."""
         text = self(text)
         starts = (s[:length] for s in self._spellings for length in range(1, min(len(s), 500)))
         return text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
+
+
+def _longest_first(spellings: Iterable[str]) -> list[str]:
+    """One secret may contain another."""
+    return sorted(filter(str.strip, spellings), key=len, reverse=True)
+
+
+def _without(spellings: list[str], text: str) -> str:
+    for spelling in spellings:
+        text = text.replace(spelling, MARK)
+    return text
 
 
 def _leaves(data: Any) -> list[str]:

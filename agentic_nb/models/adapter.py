@@ -1,10 +1,11 @@
 """What an adapter is: a translation to and from one protocol. The SDKs carry the bytes."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from agentic_nb.events.values import Attachment
-from agentic_nb.models.messages import Prompt, Reply, Request, Tokens
+from agentic_nb.models.messages import Reply, Request, Tokens, ToolResults
 from agentic_nb.spec.outputs import subschemas
 
 Json = dict[str, Any]
@@ -54,18 +55,31 @@ def _is_closed(schema: Mapping[str, Any]) -> bool:
 
 
 def turns_of(
-    request: Request, text_type: str, part_for: Callable[[Attachment], Json]
+    request: Request,
+    text_type: str,
+    part_for: Callable[[Attachment], Json],
+    rebuilt: Callable[[Reply], list[Json]],
+    answered: Callable[[ToolResults], list[Json]],
 ) -> list[Mapping[str, Any]]:
+    """`rebuilt` writes a reply that another model gave, and `answered` the results of tools."""
     turns: list[Mapping[str, Any]] = []
     for turn in request.turns:
-        if not isinstance(turn, Prompt):
-            turns += turn.native or [{"role": "assistant", "content": turn.text}]
+        if isinstance(turn, Reply):
+            turns += turn.native or rebuilt(turn)
+        elif isinstance(turn, ToolResults):
+            turns += answered(turn)
         elif turn.attachments:
             parts = [*map(part_for, turn.attachments), {"type": text_type, "text": turn.text}]
             turns.append({"role": "user", "content": parts})
         else:
             turns.append({"role": "user", "content": turn.text})
     return turns
+
+
+def as_json_text(arguments: Any) -> str:
+    return (
+        arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    )
 
 
 def counted(*counts: Any) -> Tokens | None:

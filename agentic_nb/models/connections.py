@@ -17,7 +17,7 @@ from agentic_nb.models.chains import Model
 from agentic_nb.models.clients import new_client, sdk_name
 from agentic_nb.models.endpoints import Endpoint
 from agentic_nb.models.faults import Fault, Kind, from_body, from_status
-from agentic_nb.models.messages import Prompt, Reply, Request
+from agentic_nb.models.messages import Reply, Request
 from agentic_nb.models.openai_chat import OpenAIChat
 from agentic_nb.models.openai_responses import OpenAIResponses
 from agentic_nb.models.streaming import post_streamed
@@ -109,7 +109,7 @@ def _in_words_for(model: Model, request: Request) -> Request:
     author = (model.name, model.endpoint.address)
     turns = (
         turn
-        if isinstance(turn, Prompt) or (turn.model, turn.address) == author
+        if not isinstance(turn, Reply) or (turn.model, turn.address) == author
         else replace(turn, native=())
         for turn in request.turns
     )

@@ -26,22 +26,56 @@ class Prompt:
     attachments: tuple[Attachment, ...] = ()
 
 
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str  # JSON, if the model got it right.
+
+
+class ToolResult(NamedTuple):
+    id: str
+    text: str
+    is_error: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResults:
+    results: tuple[ToolResult, ...]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(result.text for result in self.results)
+
+
 @dataclass(slots=True)
 class Reply:
     text: str
     tokens: Tokens | None  # None if the server did not say.
     stop: Literal["complete", "truncated", "refused", "invalid"] = "complete"
     native: tuple[Mapping[str, Any], ...] = ()  # The reply, as its provider wants it back.
+    tool_calls: tuple[ToolCall, ...] = ()
     model: str = ""
     address: str = ""
+
+    @property
+    def transcript(self) -> str:
+        calls = (f"→ {call.name}({call.arguments})" for call in self.tool_calls)
+        return "\n".join(filter(None, (self.text, *calls))) if self.tool_calls else self.text
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
     system: str
-    turns: tuple[Prompt | Reply, ...]
+    turns: tuple[Prompt | Reply | ToolResults, ...]
     schema: Mapping[str, Any] | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
+    tools: tuple[ToolSpec, ...] = ()
 
     @property
     def max_tokens(self) -> int | None:

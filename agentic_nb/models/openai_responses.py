@@ -5,8 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentic_nb.events.values import Attachment
-from agentic_nb.models.adapter import Json, counted, is_strict, turns_of, with_max_tokens_as
-from agentic_nb.models.messages import Reply, Request
+from agentic_nb.models.adapter import (
+    Json,
+    as_json_text,
+    counted,
+    is_strict,
+    turns_of,
+    with_max_tokens_as,
+)
+from agentic_nb.models.messages import Reply, Request, ToolCall, ToolResults
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
@@ -21,7 +28,18 @@ class OpenAIResponses:
         body: Json = {"store": False}
         body |= with_max_tokens_as("max_output_tokens", request.params)
         body |= {"model": model, "instructions": request.system}
-        body["input"] = turns_of(request, "input_text", _part)
+        body["input"] = turns_of(request, "input_text", _part, _rebuilt, _answered)
+        if request.tools:
+            body["tools"] = [
+                {
+                    "type": "function",
+                    "name": name,
+                    "description": about,
+                    "parameters": schema,
+                    "strict": False,
+                }
+                for name, about, schema in request.tools
+            ]
         if request.schema:
             described = {"type": "json_schema", "name": "outputs", "schema": request.schema}
             text_format = described | {"strict": is_strict(request.schema)}
@@ -51,13 +69,33 @@ class OpenAIResponses:
         limit = request.max_tokens or math.inf
         if data.get("status") == "incomplete" or (tokens and tokens.output >= limit):
             return Reply(text, tokens, "truncated")
-        return Reply(text, tokens, native=tuple(data["output"]))
+        calls = tuple(
+            ToolCall(item["call_id"], str(item["name"]), as_json_text(item["arguments"]))
+            for item in data["output"]
+            if item["type"] == "function_call"
+        )
+        return Reply(text, tokens, native=tuple(data["output"]), tool_calls=calls)
 
     def text_in(self, event: Json) -> str:
         return event["delta"] if event["type"] == "response.output_text.delta" else ""
 
     def join(self, events: list[Json]) -> Json | None:
         return next((event["response"] for event in events if event["type"] in _ENDINGS), None)
+
+
+def _rebuilt(reply: Reply) -> list[Json]:
+    calls = [
+        {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}
+        for id, name, arguments in reply.tool_calls
+    ]
+    return [{"role": "assistant", "content": reply.text}, *calls] if reply.text else calls
+
+
+def _answered(turn: ToolResults) -> list[Json]:
+    return [
+        {"type": "function_call_output", "call_id": id, "output": text}
+        for id, text, _ in turn.results
+    ]
 
 
 def _part(attachment: Attachment) -> Json:

@@ -109,7 +109,12 @@ class Canvas(AnyWidget):
     def _decide(self, run: Run, request: wire.Decide) -> None:
         if (gate := run.state.gates.get(request.gate)) is None:
             return
-        decision = Decision(request.approved, host.user_name(), request.comment)
+        decision = Decision(
+            request.approved,
+            host.user_name(),
+            request.comment,
+            for_the_rest=request.for_the_rest and bool(gate.tool),
+        )
         try:
             edits = parse_edits(run.subject, gate, request.edits) if request.approved else {}
             run.approvals.answer(gate.id, decision, edits)

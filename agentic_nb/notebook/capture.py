@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TextIO
 
 from agentic_nb import host
+from agentic_nb.engine.call import current_call
 from agentic_nb.events.kinds import Printed
 from agentic_nb.events.values import Image
 from agentic_nb.notebook.overlay import shared
-from agentic_nb.steps.python import current_call
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 

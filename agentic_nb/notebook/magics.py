@@ -96,6 +96,10 @@ class WorkflowMagics(Magics):
                 from agentic_nb.commands.models import list_models
 
                 return await list_models()
+            case "list" if arguments.what == "tools":
+                from agentic_nb.commands.tools import list_tools
+
+                return await list_tools(arguments.probe)
             case "doctor":
                 from agentic_nb.commands.doctor import doctor
 

@@ -1,12 +1,15 @@
 """Makes a runner for each step. What is missing, such as a function or a key, shows here."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from agentic_nb.effects.consent import Consent
 from agentic_nb.engine.call import Runner
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.guard.approvals import Approvals
 from agentic_nb.guard.redaction import Redactor
+from agentic_nb.guard.sanitizer import Sanitizer
 from agentic_nb.settings.loading import Settings
 from agentic_nb.spec.definition import (
     ApprovalAction,
@@ -15,8 +18,10 @@ from agentic_nb.spec.definition import (
     ModelAction,
     PythonAction,
     Step,
+    ToolAction,
     WorkflowAction,
 )
+from agentic_nb.spec.document import Source
 from agentic_nb.spec.functions import find_function
 from agentic_nb.steps.approval import ApprovalRunner
 from agentic_nb.steps.assertion import AssertRunner
@@ -25,6 +30,8 @@ from agentic_nb.steps.workflow import WorkflowRunner
 
 if TYPE_CHECKING:
     from agentic_nb.effects.door import Door
+    from agentic_nb.effects.screening import Screen
+    from agentic_nb.effects.tool_door import ToolDoor
 
 
 class Assembly:
@@ -39,7 +46,8 @@ class Assembly:
         self.redact.add_keys(settings.variables.keys_at_hand())
         self._settings = settings
         self._checked = checked
-        self._door: Door | None = None
+        self._consent = Consent(approvals)
+        self._closers: list[Callable[[], Awaitable[None]]] = []
         self._children: dict[tuple[Definition, bool], dict[str, Runner]] = {}
         self._problems: dict[str, Problem] = {}
 
@@ -50,8 +58,8 @@ class Assembly:
         return runners
 
     async def close(self) -> None:
-        if self._door:
-            await self._door.close()
+        for close in self._closers:
+            await close()
 
     def _build(
         self, definition: Definition, steps: Iterable[Step], caps_dollars: bool
@@ -77,7 +85,11 @@ class Assembly:
                     runner = self._checked[step] = PythonRunner(step, action, function)
                 return runner
             case ModelAction():
-                return self._model_runner(step, action, caps_dollars)
+                return self._model_runner(step, action, definition.source, caps_dollars)
+            case ToolAction():
+                from agentic_nb.steps.tool import ToolRunner
+
+                return ToolRunner(step, action, definition.source, self._tool_door)
             case ApprovalAction():
                 return ApprovalRunner(action, self.approvals)
             case WorkflowAction(child):
@@ -87,12 +99,37 @@ class Assembly:
             case AssertAction():
                 return AssertRunner(action)
 
-    def _model_runner(self, step: Step, action: ModelAction, caps_dollars: bool) -> Runner:
-        from agentic_nb.effects.door import Door
+    def _model_runner(
+        self, step: Step, action: ModelAction, source: Source, caps_dollars: bool
+    ) -> Runner:
+        from agentic_nb.agents.toolbox import Toolbox
         from agentic_nb.steps.model import ModelRunner
 
-        self._door = self._door or Door(self._settings, self.redact)
-        runner = ModelRunner(step, action, self._door)
+        toolbox = Toolbox(action.tools, source, self._tool_door, self._screen)
+        runner = ModelRunner(step, action, self._door, self._screen, toolbox)
         if caps_dollars:
             runner.require_prices()
         return runner
+
+    @cached_property
+    def _door(self) -> "Door":
+        from agentic_nb.effects.door import Door
+
+        door = Door(self._settings, self.redact)
+        self._closers.append(door.close)
+        return door
+
+    @cached_property
+    def _tool_door(self) -> "ToolDoor":
+        from agentic_nb.effects.tool_door import ToolDoor
+
+        door = ToolDoor(self._settings, self._consent, self.redact)
+        self._closers.append(door.close)
+        return door
+
+    @cached_property
+    def _screen(self) -> "Screen":
+        from agentic_nb.effects.screening import Screen
+
+        sanitizer = Sanitizer(self._settings.values.sanitizer, self.redact.surely)
+        return Screen(sanitizer, self._consent)

@@ -16,6 +16,7 @@ from agentic_nb.spec.text import shorten
 _QUIET_SECONDS = 2
 _SECONDS_BETWEEN_FAULTS = 10
 _PROMPT = "Approve? y or n, then any comment: "
+_TOOL_PROMPT = "Approve? y, n, or rest to allow it for the rest of this step, then any comment: "
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
 
 
@@ -66,7 +67,7 @@ def attend_as_text(run: Run) -> None:
 
 def ask_on_stdin(run: Run) -> None:
     """Does nothing when nobody could answer, so that the run ends `waiting` and never hangs."""
-    if host.is_attended() and any(run.subject.definition.gate_paths()):
+    if host.is_attended():
         run.approvals.attended = True
         run.events.subscribe(_Prompter(run))
 
@@ -94,18 +95,22 @@ class _Prompter:
                 return
             try:
                 text = gate_text(self._run.subject, gate)
-                decision = await call_interruptibly(partial(_read_decision, text))
+                decision = await call_interruptibly(partial(_read_decision, text, gate.tool))
             except (EOFError, KeyboardInterrupt):
                 self._run.cancel()
             else:
                 self._run.approvals.answer(gate.id, decision, {})
 
 
-def _read_decision(text: str) -> Decision:
+def _read_decision(text: str, tool: str) -> Decision:
     host.tell(text)
+    prompt = _TOOL_PROMPT if tool else _PROMPT
     while True:
         if not host.kernel():
-            print(_PROMPT, end="", file=sys.stderr, flush=True)
-        verdict, _, comment = input(_PROMPT if host.kernel() else "").strip().partition(" ")
-        if (approved := _VERDICTS.get(verdict.lower().rstrip(",.:"))) is not None:
-            return Decision(approved, host.user_name(), comment.strip())
+            print(prompt, end="", file=sys.stderr, flush=True)
+        verdict, _, comment = input(prompt if host.kernel() else "").strip().partition(" ")
+        verdict = verdict.lower().rstrip(",.:")
+        if tool and verdict == "rest":
+            return Decision(True, host.user_name(), comment.strip(), for_the_rest=True)
+        if verdict in _VERDICTS:
+            return Decision(_VERDICTS[verdict], host.user_name(), comment.strip())

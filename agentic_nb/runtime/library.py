@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from agentic_nb.errors import Invalid, suggest
+from agentic_nb.guard.fence import Fence
+from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import limits
 from agentic_nb.spec.definition import Definition
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.loader import load_definition
 from agentic_nb.spec.table_files import read_text
+from agentic_nb.tools.registry import check_tool
 
 _SUFFIXES = (".yaml", ".yml")
 _PACKAGE = Path(__file__).parent.parent
@@ -86,26 +89,29 @@ class Library:
     def workflow(self, name: str, caller: Source) -> Definition:
         return self.load(find(name, caller.namespace, caller.path and caller.path.parent), name)
 
+    def check_tool(self, name: str, caller: Source) -> None:
+        check_tool(name, caller.namespace)
+
     def prompt_text(self, path: str, caller: Source) -> str:
         """A prompt goes to a provider, so a workflow can't name just any file as one."""
-        roots = [
-            root for root in (caller.path and caller.path.parent, Path.cwd().resolve()) if root
-        ]
+        values, beside = load_settings().values, caller.path and caller.path.parent
+        fences = [Fence(values)]
+        if beside and not values.file_base_dir:
+            fences.append(Fence(values, beside))
+        roots = [root for root in (beside, Path.cwd().resolve(), fences[0].base) if root]
         places = [
             (folder / path).resolve() for root in roots for folder in (root, root / "prompts")
         ]
         found = next(filter(Path.is_file, places), places[0])
-        if not any(_is_shareable(found, root) for root in roots):
-            remedy = (
-                "Keep prompts in visible files, in the workflow's folder or the working folder."
+        if not any(
+            fence.allows(found) and "/." not in f"/{fence.shown(found)}" for fence in fences
+        ):
+            allowed = (
+                "AGENTIC_FILE_BASE_DIR"
+                if values.file_base_dir
+                else "the workflow's folder or the working folder"
             )
-            raise Invalid(f"may not read {path} as a prompt.", remedy)
+            raise Invalid(
+                f"may not read {path} as a prompt.", f"Keep prompts in visible files, in {allowed}."
+            )
         return _read_within_limit(found)
-
-
-def _is_shareable(path: Path, root: Path) -> bool:
-    return (
-        path.is_relative_to(root)
-        and path.name.lower() != "agentic.toml"
-        and not any(part.startswith(".") for part in path.relative_to(root).parts)
-    )

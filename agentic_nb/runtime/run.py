@@ -12,8 +12,9 @@ from agentic_nb.engine.call import Execution, Runner, Watcher
 from agentic_nb.engine.executor import Executor
 from agentic_nb.errors import Invalid, PlainError, Problem, WorkflowError, suggest
 from agentic_nb.events.kinds import RunEnded, RunStarted
-from agentic_nb.events.state import RunState, StepState
+from agentic_nb.events.state import RunState
 from agentic_nb.events.status import CANCELLED, SUCCEEDED, WAITING, Status
+from agentic_nb.events.step_state import StepState
 from agentic_nb.events.stream import EventStream
 from agentic_nb.events.values import Decision, Outcome, Usage
 from agentic_nb.runtime.assembly import Assembly
@@ -107,9 +108,17 @@ class Run(Drawable):
             with contextlib.suppress(RuntimeError):  # It has just ended, and its loop with it.
                 active[0].call_soon_threadsafe(active[1].cancel)
 
-    def approve(self, gate: str, comment: str = "", edits: Mapping[str, Any] | None = None) -> None:
-        """Answers a gate that is waiting now."""
-        self._answer(gate, Decision(True, host.user_name(), comment), edits or {})
+    def approve(
+        self,
+        gate: str,
+        comment: str = "",
+        edits: Mapping[str, Any] | None = None,
+        *,
+        for_the_rest: bool = False,
+    ) -> None:
+        """Answers a gate that is waiting now. A tool call's gate has the name of its step."""
+        decision = Decision(True, host.user_name(), comment, for_the_rest=for_the_rest)
+        self._answer(gate, decision, edits or {})
 
     def reject(self, gate: str, comment: str = "") -> None:
         self._answer(gate, Decision(False, host.user_name(), comment), {})

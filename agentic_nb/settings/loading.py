@@ -12,16 +12,28 @@ from pathlib import Path
 from typing import Any
 
 from dotenv import dotenv_values
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from agentic_nb.errors import Problem, WorkflowError, closest, suggest
-from agentic_nb.settings.schema import ModelOptions, OwnPrice, Server, Values, variable_name
+from agentic_nb.settings.schema import (
+    McpServer,
+    ModelOptions,
+    OwnPrice,
+    Server,
+    Values,
+    variable_name,
+)
 from agentic_nb.settings.variables import ENVIRONMENT, FOLDER_FILES, Variable, Variables
 
 _TOML, _DOTENV = map(Path, FOLDER_FILES)
-_ENVIRONMENT_ONLY = ("approve", "secrets_dir", "secrets_provider")
+_ENVIRONMENT_ONLY = ("approve", "tools_allow", "child_variables", "secrets_dir", "secrets_provider")
 _FILE_FIELDS = [field for field in Values.model_fields if field not in _ENVIRONMENT_ONLY]
+_TABLES: dict[str, type[BaseModel]] = {
+    "servers": Server,
+    "models": ModelOptions,
+    "mcp_servers": McpServer,
+}
 _PROVIDER_VARIABLE = re.compile(r"[a-z]\w*_(api_key|base_url|endpoint|host)(_\d+)?")
 
 
@@ -64,7 +76,7 @@ def _problem(fault: ErrorDetails, dotenv: Mapping[str, Any]) -> Problem:
     origin = ENVIRONMENT if os.environ.get(path[0]) else _DOTENV if path[0] in dotenv else _TOML
     path[0] = field if origin is _TOML else path[0]
     if fault["type"] == "extra_forbidden":
-        table = Server if field == "servers" else OwnPrice if len(path) > 3 else ModelOptions
+        table = OwnPrice if len(path) > 3 else _TABLES[field]
         message = f'The setting {".".join(path[:-1])} has the unknown key "{path[-1]}".'
         if path[-1] in _FILE_FIELDS:
             return Problem(message, "In agentic.toml, that goes above the first [table].")
@@ -76,7 +88,7 @@ def _problem(fault: ErrorDetails, dotenv: Mapping[str, Any]) -> Problem:
             )
         return Problem(message, suggest(path[-1], table.model_fields))
     reason = fault["msg"].removeprefix("Value error, ")
-    reason = "it must be a number of seconds" if field == "request_timeout" else reason
+    reason = "it must be a number of seconds" if field.endswith("_timeout") else reason
     return Problem(
         f"The setting {'.'.join(path)} is not valid: {reason}.", f"Correct it in {origin}."
     )

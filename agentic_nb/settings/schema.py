@@ -1,10 +1,11 @@
 """The settings, and what each may hold."""
 
 import json
+import shlex
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -36,11 +37,23 @@ def _from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
+def _listed(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith("[") else value.replace(",", " ").split()
+
+
+def _words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
 Api = Literal["chat", "responses", "messages"]
 Chain = Annotated[str, BeforeValidator(_joined), Field(min_length=1)]  # Names, with commas between.
 Pack = Annotated[
     dict[Literal["tier_1", "tier_2", "tier_3", "tier_4", "tier_5"], Chain], Field(min_length=1)
 ]
+Names = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
+Sanitizing = Literal["off", "flag", "redact", "ask", "block"]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _TABLE = BeforeValidator(_from_json)  # A variable holds a table as JSON.
 
@@ -71,6 +84,21 @@ class ModelOptions(_Table):
     tokens_per_minute: int | None = Field(default=None, ge=1)
 
 
+class McpServer(_Table):
+    command: Annotated[list[str], BeforeValidator(_words)] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    secrets: list[str] = Field(default_factory=list)  # Names of variables, as is `token`.
+    url: Annotated[str, AfterValidator(checked_address)] | None = None
+    token: str | None = Field(default=None, pattern=r"^[A-Z][A-Z0-9_]*$")
+    read_only: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> "McpServer":
+        if bool(self.command) == bool(self.url):
+            raise ValueError("it needs either a `command` or a `url`")
+        return self
+
+
 class Values(BaseSettings):
     model_config = SettingsConfigDict(
         alias_generator=variable_name,
@@ -96,7 +124,20 @@ class Values(BaseSettings):
     servers: Annotated[dict[str, Server], NoDecode, _TABLE] = Field(default_factory=dict)
     models: Annotated[dict[str, ModelOptions], NoDecode, _TABLE] = Field(default_factory=dict)
 
+    home: str = ".agentic"
+    file_base_dir: str | None = None
+    shell_allowed_commands: Names = Field(default_factory=list)
+    http_allowed_hosts: Names = Field(default_factory=list)
+    tools_deny: Names = Field(default_factory=list)
+    tools_ask: Names = Field(default_factory=list)
+    tool_timeout: float = Field(default=600, gt=0, allow_inf_nan=False)
+    tool_memory_mb: int = Field(default=4096, ge=64, le=2**30)
+    mcp_servers: Annotated[dict[str, McpServer], NoDecode, _TABLE] = Field(default_factory=dict)
+    sanitizer: Annotated[dict[str, Sanitizing], NoDecode, _TABLE] = Field(default_factory=dict)
+
     approve: str = ""
+    tools_allow: Names = Field(default_factory=list)
+    child_variables: Names = Field(default_factory=list)
     secrets_dir: str = "/run/secrets"
     secrets_provider: str | None = None
 

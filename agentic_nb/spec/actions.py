@@ -13,9 +13,10 @@ from agentic_nb.spec.definition import (
     Catalogue,
     ModelAction,
     PythonAction,
+    ToolAction,
     WorkflowAction,
 )
-from agentic_nb.spec.document import Source
+from agentic_nb.spec.document import Place, Source
 from agentic_nb.spec.expressions import Evaluator, constant
 from agentic_nb.spec.functions import check_target
 from agentic_nb.spec.references import Compiler
@@ -26,6 +27,7 @@ _KIND_OF_KEY = {
     "prompt": "model",
     "agent": "model",
     "prompt_file": "model",
+    "tool": "tool",
     "approval": "approval",
     "workflow": "workflow",
     "assert": "assert",
@@ -33,10 +35,13 @@ _KIND_OF_KEY = {
 _KINDS_THAT_TAKE = {
     "run_in": ("python",),
     **dict.fromkeys(("model", "model_override", "system", "params", "attachments"), ("model",)),
+    **dict.fromkeys(("tools", "max_turns"), ("model",)),
+    "unattended": ("tool",),
     "editable": ("approval",),
     "message": ("assert",),
-    "retry": ("python", "model", "workflow", "assert"),
+    "retry": ("python", "model", "tool", "workflow", "assert"),
 }
+_TIER_0_TOOLS = {"tier0_parser": "code_analysis"}
 _TIER_AGENT = re.compile(r"tier([1-5])_(\S.*)")
 # These carry the request itself, or would hand the model tools that the step doesn't show.
 _RESERVED_PARAMS = {"model", "messages", "input", "system", "instructions", "stream", "background"}
@@ -49,7 +54,7 @@ def kind_of(data: Mapping[Any, Any], compiler: Compiler) -> str | None:
     if not keys:
         # A misspelt kind has been reported already, as an unknown key.
         if not any(closest(key, _KIND_OF_KEY, 0.75) for key in data.keys() - _KIND_OF_KEY.keys()):
-            remedy = "Give it one of: python, prompt, agent, approval, workflow, assert."
+            remedy = "Give it one of: python, prompt, agent, tool, approval, workflow, assert."
             compiler.place.error("doesn't say what to do.", remedy)
         return None
     kind = _KIND_OF_KEY[keys[0]]
@@ -84,6 +89,11 @@ class ActionReader:
         match kind:
             case "python" if keys.python:
                 return self._python(keys, compiler)
+            case "model" if keys.agent.startswith("tier0"):
+                return self._tier_0(keys, compiler)
+            case "tool" if keys.tool:
+                self._check_tool(keys.tool, compiler.place.at("tool"))
+                return ToolAction(keys.tool, keys.unattended)
             case "model":
                 return self._model(keys, compiler)
             case "approval":
@@ -107,6 +117,24 @@ class ActionReader:
             compiler.place.at("python").fault(fault)
         return PythonAction(keys.python, keys.run_in)
 
+    def _check_tool(self, name: str, place: Place) -> None:
+        try:
+            self.catalogue.check_tool(name, self.source)
+        except Invalid as fault:
+            place.fault(fault)
+
+    def _tier_0(self, keys: StepKeys, compiler: Compiler) -> ToolAction | None:
+        place = compiler.place
+        if keys.agent not in _TIER_0_TOOLS:
+            message = f'names the agent "{keys.agent}", but tier 0 has no such agent.'
+            place.at("agent").error(message, suggest(keys.agent, _TIER_0_TOOLS))
+            return None
+        for key in sorted(keys.model_fields_set - {"agent", "retry"}):
+            if _KIND_OF_KEY.get(key) == "model" or "model" in _KINDS_THAT_TAKE.get(key, ()):
+                message = f"has `{key}`, but {keys.agent} uses no model."
+                place.at(key).error(message, "Remove it.", at_key=True)
+        return ToolAction(_TIER_0_TOOLS[keys.agent])
+
     def _model(self, keys: StepKeys, compiler: Compiler) -> ModelAction:
         place = compiler.place
         agent = _TIER_AGENT.fullmatch(keys.agent)
@@ -120,9 +148,12 @@ class ActionReader:
         for name in sorted(_RESERVED_PARAMS & keys.params.keys()):
             message = f'can\'t set "{name}" through `params`.'
             place.at("params", name).error(message, "Remove it.", at_key=True)
+        for position, name in enumerate(keys.tools):
+            self._check_tool(name, place.at("tools", position))
+        text, key = self._task(keys, compiler)
         model_key = "model" if keys.model else "model_override"
         return ModelAction(
-            task=self._task(keys, compiler),
+            task=compiler.template(text, key),
             system=compiler.template(keys.system, "system") if keys.system else None,
             params=compiler.value(keys.params, "params"),
             attachments=compiler.value(keys.attachments, "attachments")
@@ -131,21 +162,24 @@ class ActionReader:
             model=read_model(getattr(keys, model_key), model_key, compiler) or self.default_model,
             tier=int(agent[1]) if agent else None,
             role=agent[2] if agent else None,
+            tools=tuple(dict.fromkeys(keys.tools)),
+            max_turns=keys.max_turns,
+            wording=f"{keys.system}\n{text}",
         )
 
-    def _task(self, keys: StepKeys, compiler: Compiler) -> Evaluator:
+    def _task(self, keys: StepKeys, compiler: Compiler) -> tuple[str, str]:
+        """The task's template, and the key that gives it."""
         if keys.prompt_file:
             try:
-                text = self.catalogue.prompt_text(keys.prompt_file, self.source)
-                return compiler.template(text, "prompt_file")
+                return self.catalogue.prompt_text(keys.prompt_file, self.source), "prompt_file"
             except Invalid as fault:
                 compiler.place.at("prompt_file").fault(fault)
         elif keys.prompt:
-            return compiler.template(keys.prompt, "prompt")
+            return keys.prompt, "prompt"
         elif keys.agent and not (keys.description or keys.inputs):
             remedy = "Give it a `prompt`, or a `description` and `inputs`."
             compiler.place.error("gives its agent no task.", remedy)
-        return compiler.template(keys.description, "description")
+        return keys.description, "description"
 
     def _workflow(self, keys: StepKeys, compiler: Compiler) -> WorkflowAction | None:
         place = compiler.place

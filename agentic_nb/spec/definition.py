@@ -30,6 +30,16 @@ class ModelAction:
     model: str | Evaluator | None  # As text, a chain has commas between its names.
     tier: int | None
     role: str | None
+    tools: tuple[str, ...]
+    max_turns: int
+    wording: str  # What the author wrote of the prompts, as against the data in them.
+
+
+@dataclass(frozen=True, slots=True)
+class ToolAction:
+    kind: ClassVar[str] = "tool"
+    tool: str
+    unattended: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +62,7 @@ class AssertAction:
     message: Evaluator
 
 
-Action = PythonAction | ModelAction | ApprovalAction | WorkflowAction | AssertAction
+Action = PythonAction | ModelAction | ToolAction | ApprovalAction | WorkflowAction | AssertAction
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +70,13 @@ class Retry:
     attempts: int = 0  # Beyond the first.
     delay: float = 0
     backoff: float = 2
+
+
+class Reads(NamedTuple):
+    """Where a value comes from: which steps, and whether the workflow's inputs."""
+
+    steps: frozenset[str]
+    inputs: bool
 
 
 class Cap(NamedTuple):
@@ -75,6 +92,7 @@ class Step:
     action: Action
     description: str
     needs: tuple[str, ...]
+    reads: Reads
     decisions_read: frozenset[str]  # The gates whose decision its `when` reads.
     when: Evaluator | None
     inputs: Evaluator
@@ -103,6 +121,7 @@ class Step:
 class WorkflowOutput:
     evaluate: Evaluator
     optional: bool
+    reads: Reads
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -152,3 +171,5 @@ class Catalogue(Protocol):
     def workflow(self, name: str, caller: Source) -> Definition: ...
 
     def prompt_text(self, path: str, caller: Source) -> str: ...
+
+    def check_tool(self, name: str, caller: Source) -> None: ...

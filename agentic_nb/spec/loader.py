@@ -185,12 +185,12 @@ def _read_output(name: str, declared: Any, top: Place, names: Names) -> Workflow
     compiler = Compiler(top.at("outputs", subject=f'the output "{name}"'))
     if isinstance(declared, dict) and "from" in declared:
         keys = read_keys(OutputKeys, declared, compiler.place.at(name))
-        output = WorkflowOutput(compiler.value(keys.source, name, "from"), keys.optional)
+        evaluate, optional = compiler.value(keys.source, name, "from"), keys.optional
     else:
-        output = WorkflowOutput(compiler.value(declared, name), optional=False)
+        evaluate, optional = compiler.value(declared, name), False
     for reference in compiler.references:
         names.step_read_by(reference, None)
-    return output
+    return WorkflowOutput(evaluate, optional, names.reads_of(compiler.references))
 
 
 def _report_cycles(drafts: Mapping[str, StepDraft]) -> None:

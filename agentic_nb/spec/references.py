@@ -1,11 +1,12 @@
 """Compiles a file's expressions, and checks that what they read exists."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from agentic_nb.errors import Invalid, closest, suggest
 from agentic_nb.spec import expressions
+from agentic_nb.spec.definition import Reads
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.expressions import Compiled, Evaluator, constant
 from agentic_nb.spec.scope import STEP_FIELDS, Path, spell
@@ -87,6 +88,13 @@ class Names:
             reference.place.fault(fault)
             return None
 
+    def reads_of(self, references: Iterable[Reference]) -> Reads:
+        paths = [reference.path for reference in references]
+        words = (path[1] for path in paths if path[0] == "context" and path[1:])
+        paths += [path for word in list(words) for path in self.context.get(word, ())]
+        steps = frozenset(path[1] for path in paths if path[0] == "steps" and path[1:])
+        return Reads(steps, any(path[0] == "inputs" for path in paths))
+
     def _check(self, path: Path, key: str, reader: Outline | None) -> str | None:
         per_item = reader is not None and key not in ("when", "for_each")
         per_round = per_item and reader is not None and reader.loops and key != "loop_max"
@@ -147,7 +155,7 @@ class Names:
                     suggest(output, step.outputs, f"Its whole value is {start}.result."),
                 )
             case ["decision", *_] if not step.is_gate:
-                message = f'reads {start}.decision, but "{name}" is not an approval.'
+                message = f'reads {start}.decision, but "{name}" is not an approval or a tool.'
                 raise Invalid(message, f"Read {start}.status.")
             case ["decision", str(part), *_] if part not in _DECISION_FIELDS:
                 message = f"reads {spell(path[:4])}, which a decision doesn't have."

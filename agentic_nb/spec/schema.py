@@ -102,6 +102,11 @@ class StepKeys(_Keys):
     system: str = Field("", description="text")
     params: dict[str, Any] = Field(default_factory=dict, description="a mapping of parameters")
     attachments: Any = None
+    tools: Names = Field(default_factory=list, description="a list of tools' names")
+    max_turns: Count = Field(10, description="a number of turns, 1 or more")
+
+    tool: str = Field("", description="one tool's name")
+    unattended: bool = Field(False, description="true or false")
 
     approval: str = Field("", description="the question to ask")
     editable: bool = Field(False, description="true or false")

@@ -6,6 +6,7 @@ from typing import Any
 
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.spec.actions import ActionReader, kind_of, known_outputs
+from agentic_nb.spec.command_words import split_template
 from agentic_nb.spec.definition import Retry, Step
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.outputs import Output, parse_output
@@ -14,6 +15,8 @@ from agentic_nb.spec.schema import RetryKeys, StepKeys, read_keys
 from agentic_nb.spec.syntax import EXPRESSION
 
 _NO_RETRY = Retry()
+_COMMAND_INPUTS = {"shell": ("command",), "build_app": ("install", "build", "test")}
+_CONTROL_KEYS = ("when", "loop_until", "loop_max")
 
 
 class StepDraft:
@@ -29,13 +32,13 @@ class StepDraft:
         self.outline = Outline(
             self.name,
             known_outputs(self.action, keys),
-            is_gate=kind == "approval",
+            is_gate=kind in ("approval", "tool"),
             has_items="for_each" in data,
             loops="loop_until" in data,
         )
         self.needs: dict[str, Place] = {}
         self._retry = self._read_retry()
-        self._inputs = compiler.value(keys.inputs, "inputs")
+        self._inputs = compiler.value(self._with_commands_split(), "inputs")
         self._loop_max = compiler.value(keys.loop_max, "loop_max")
         self._for_each = (
             None if keys.for_each is None else compiler.value(keys.for_each, "for_each")
@@ -49,7 +52,11 @@ class StepDraft:
         place, for_each = self.place, self._keys.for_each
         if data.get("name") in (None, ""):
             place.error("has no name.", "Add `name: …`.")
-        for key, needed in (("concurrency", "for_each"), ("loop_max", "loop_until")):
+        for key, needed in (
+            ("concurrency", "for_each"),
+            ("loop_max", "loop_until"),
+            ("max_turns", "tools"),
+        ):
             if key in data and needed not in data:
                 remedy = f"Add `{needed}`, or remove it."
                 place.at(key).error(f"has `{key}` without `{needed}`.", remedy, at_key=True)
@@ -59,6 +66,17 @@ class StepDraft:
         if isinstance(for_each, str) and not EXPRESSION.fullmatch(for_each.strip()):
             remedy = "Give a list, or one expression such as ${inputs.rows}."
             place.at("for_each").error("has text as its for_each.", remedy)
+
+    def _with_commands_split(self) -> dict[str, Any]:
+        inputs = dict(self._keys.inputs)
+        for name in _COMMAND_INPUTS.get(self._keys.tool, ()):
+            text = inputs.get(name)
+            if isinstance(text, str) and "${" in text and not EXPRESSION.fullmatch(text.strip()):
+                try:
+                    inputs[name] = split_template(text)
+                except Invalid as fault:
+                    self.place.at("inputs", name).fault(fault)
+        return inputs
 
     def _read_outputs(self) -> dict[str, Output]:
         outputs = {}
@@ -94,6 +112,9 @@ class StepDraft:
         for reference in self._compiler.references:
             if needed := names.step_read_by(reference, self.outline):
                 self.needs.setdefault(needed, reference.place)
+        self._reads = names.reads_of(
+            r for r in self._compiler.references if r.key not in _CONTROL_KEYS
+        )
 
     def finish(self, position: int) -> Step:
         assert self.action is not None
@@ -105,6 +126,7 @@ class StepDraft:
             action=self.action,
             description=keys.description,
             needs=tuple(self.needs),
+            reads=self._reads,
             decisions_read=frozenset(
                 path[1] for path in in_when if path[0] == "steps" and path[2] == "decision"
             ),

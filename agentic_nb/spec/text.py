@@ -93,3 +93,24 @@ def dollars(amount: float) -> str:
 def quantity(amount: float, unit: str) -> str:
     """Of a budget's `usd`, `tokens` or `calls`."""
     return dollars(amount) if unit == "usd" else f"{amount:,} {unit[: -1 if amount == 1 else None]}"
+
+
+def without_middle(text: str, length: int, cut_before: int = 0) -> str:
+    """Both ends of a long text, since a log's last lines matter as much as its first."""
+    if len(text) <= length and not cut_before:
+        return text
+    half = min(length, len(text)) // 2
+    left_out = len(text) - 2 * half + cut_before
+    return f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[len(text) - half :]}"
+
+
+def map_text(data: Any, change: Callable[[str], str]) -> Any:
+    """JSON data with `change` applied to each key and value. A number that it changes is text."""
+    if isinstance(data, dict):
+        return {change(key): map_text(entry, change) for key, entry in data.items()}
+    if isinstance(data, list):
+        return [map_text(entry, change) for entry in data]
+    if data is None or isinstance(data, bool):
+        return data
+    changed = change(str(data))
+    return data if changed == str(data) else changed

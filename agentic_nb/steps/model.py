@@ -5,9 +5,12 @@ from functools import partial
 from typing import Any
 
 from agentic_nb.agents.briefing import default_persona, reply_format, task_with_inputs
-from agentic_nb.agents.conversation import ask_for_outputs, ask_for_text
+from agentic_nb.agents.conversation import Conversation
 from agentic_nb.agents.enclosures import enclose, separate_media
+from agentic_nb.agents.toolbox import Toolbox
+from agentic_nb.effects.asking import Unanswered
 from agentic_nb.effects.door import Door
+from agentic_nb.effects.screening import Screen
 from agentic_nb.effects.spending import unpriced
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.errors import Severity, StepFailure
@@ -21,7 +24,11 @@ from agentic_nb.spec.text import to_data
 
 
 class ModelRunner(Runner):
-    def __init__(self, step: Step, action: ModelAction, door: Door) -> None:
+    def __init__(
+        self, step: Step, action: ModelAction, door: Door, screen: Screen, toolbox: Toolbox
+    ) -> None:
+        self._screen = screen
+        self._toolbox = toolbox
         self._action = action
         self._door = door
         self._schema = object_schema(step.outputs) if step.outputs else None
@@ -36,14 +43,24 @@ class ModelRunner(Runner):
                 raise unpriced(route)
 
     async def run(self, call: Call) -> Outcome:
+        try:
+            return await self._converse(call)
+        except Unanswered as unanswered:
+            return unanswered.outcome
+
+    async def _converse(self, call: Call) -> Outcome:
         model = self._action.model
         chain = self._chain(_as_chain(model(call)) if callable(model) else model)
-        send = partial(self._door.call_model, call, chain)
-        request = await self._request(call)
+        conversation = Conversation(
+            await self._request(call, offers_tools=bool(chain and self._action.tools)),
+            partial(self._door.call_model, call, chain),
+            partial(self._toolbox.answer, call),
+            self._action.max_turns,
+        )
         if not call.step.outputs:
-            reply = await ask_for_text(send, request)
+            reply = await conversation.text()
             return Outcome(SUCCEEDED, reply.text, {}, model=reply.model)
-        outputs, reply = await ask_for_outputs(send, request, call.step.outputs)
+        outputs, reply = await conversation.outputs(call.step.outputs)
         return Outcome(SUCCEEDED, outputs, outputs, model=reply.model)
 
     def _chain(self, named: str | None) -> list[Standing]:
@@ -51,7 +68,7 @@ class ModelRunner(Runner):
             self._chains[named] = self._door.chain(named, self._action.tier)
         return self._chains[named]
 
-    async def _request(self, call: Call) -> Request:
+    async def _request(self, call: Call, offers_tools: bool) -> Request:
         action = self._action
         inputs, media = separate_media(call.read_inputs())
         listed = action.attachments(call) if action.attachments else None
@@ -59,9 +76,15 @@ class ModelRunner(Runner):
         task = task_with_inputs(action.task(call), inputs)
         if not task.strip():
             raise StepFailure("The prompt came out empty, so there is nothing to ask.")
-        system = action.system(call) if action.system else default_persona(action.role)
+        task = await self._screen(call, task, "the prompt", action.wording)
+        system = default_persona(action.role)
+        if action.system:
+            system = await self._screen(
+                call, action.system(call), "the system prompt", action.wording
+            )
+        tools = await self._toolbox.specs(call) if offers_tools else ()
         prompt = Prompt(task + self._reply_format, attachments)
-        return Request(system, (prompt,), self._schema, _checked(action.params(call)))
+        return Request(system, (prompt,), self._schema, _checked(action.params(call)), tools)
 
 
 def _as_chain(named: Any) -> str | None:

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -13,10 +12,6 @@ from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import PythonAction, Step
 from agentic_nb.spec.outputs import outputs_of
-from agentic_nb.threads import start_in_thread
-
-# In a watched run, the call whose function is running: prints and plots are credited to it.
-current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
 
 
 class PythonRunner(Runner):
@@ -29,26 +24,15 @@ class PythonRunner(Runner):
         self._in_thread = action.run_in == "thread" if action.run_in else not self._is_async
 
     async def run(self, call: Call) -> Outcome:
-        arguments = call.read_inputs()
-        if call.execution.watcher:
-            current_call.set(call)
-        if self._in_thread:
-            result = await self._call_in_thread(call, arguments)
-        else:
-            result = self.function(**arguments)
-        # A lambda or a decorator can hide that a function is async.
-        if inspect.iscoroutine(result):
-            result = await result
+        work = partial(self.function, **call.read_inputs())
+        if self._in_thread and self._is_async:
+            work = partial(_on_its_own_loop, work)
+        result = await call.run_function(work, self._in_thread)
         return Outcome(SUCCEEDED, result, outputs_of(call.step.outputs, result))
 
-    async def _call_in_thread(self, call: Call, arguments: dict[str, Any]) -> Any:
-        work = partial(self.function, **arguments)
-        job = start_in_thread((lambda: asyncio.run(work())) if self._is_async else work)
-        try:
-            return await job.result()
-        except asyncio.CancelledError:
-            call.leave_running(job)
-            raise
+
+def _on_its_own_loop(work: Callable[[], Any]) -> Any:
+    return asyncio.run(work())
 
 
 def _check_arguments(function: Callable[..., Any], name: str, step: Step) -> None:

@@ -1,8 +1,9 @@
 """The words that describe a run and its steps, the same in every view."""
 
 from collections import Counter
+from itertools import islice
 
-from agentic_nb.events.state import RunState, StepState
+from agentic_nb.events.state import RunState
 from agentic_nb.events.status import (
     CANCELLED,
     FAILED,
@@ -14,8 +15,16 @@ from agentic_nb.events.status import (
     WAITING,
     Status,
 )
-from agentic_nb.events.values import Decision, Usage
-from agentic_nb.spec.definition import Definition, ModelAction, PythonAction, Step, WorkflowAction
+from agentic_nb.events.step_state import StepState
+from agentic_nb.events.values import Decision, Finding, Usage
+from agentic_nb.spec.definition import (
+    Definition,
+    ModelAction,
+    PythonAction,
+    Step,
+    ToolAction,
+    WorkflowAction,
+)
 from agentic_nb.spec.text import dollars, quantity, shorten
 
 SYMBOLS = {
@@ -29,6 +38,7 @@ SYMBOLS = {
     CANCELLED: "■",
 }
 _MOST_NOTICES = 10
+_SANITIZED = {"flag": "flagged", "redact": "redacted", "ask": "asked about", "block": "blocked"}
 
 
 def duration(seconds: float | None) -> str:
@@ -46,6 +56,8 @@ def kind_caption(step: Step, state: StepState) -> str:
     match step.action:
         case PythonAction(target=target):
             return f"python · {target}"
+        case ToolAction(tool=tool):
+            return f"tool · {tool}"
         case WorkflowAction(child=child):
             return f"workflow · {child.name}"
         case ModelAction(model=model, role=role):
@@ -75,6 +87,10 @@ def step_note(step: StepState) -> str:
         notes.append(f"attempt {step.attempt}")
     if step.status is RUNNING and step.log and step.log.calls[-1].error:
         notes.append("retrying")
+    if step.flags:
+        notes.append(f"{len(step.flags):,} flagged")
+    if step.tool_calls and step.tool_calls[0].by_model:
+        notes.append(f"{len(step.tool_calls):,} tool call{'s' * (len(step.tool_calls) > 1)}")
     if step.usage.calls or step.placeholder:
         notes.append(cost(step.usage))
     if step.usage.tokens:
@@ -95,11 +111,23 @@ def usage_note(usage: Usage) -> str:
     return f"{tokens} · {cost(usage)}" if usage.tokens else cost(usage)
 
 
+def finding_note(finding: Finding) -> str:
+    return f"{_SANITIZED[finding.action]} {finding.name}"
+
+
 def notices(state: RunState) -> list[str]:
     """What a reader must know before trusting the results."""
     found = ["Placeholder replies: no model wrote them."] if state.placeholder else []
     for model, (count, reason) in state.fallbacks.items():
         found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")
+    for tool, (count, reason) in islice(state.refusals.items(), _MOST_NOTICES // 2):
+        calls = "A model's call" if count == 1 else f"{count:,} calls"
+        found.append(f"{calls} of {tool} did not run. {shorten(reason, 300)}")
+    if state.findings:
+        parts = (
+            f"{finding_note(f)}{f' ({n:,} times)' * (n > 1)}" for f, n in state.findings.items()
+        )
+        found.append(f"The sanitizer {', '.join(dict.fromkeys(parts))}.")
     for name, step in state.steps.items():
         if step.items and step.status is SUCCEEDED and (failed := step.items.counts[FAILED]):
             share = f"{failed:,} of {len(step.items.outcomes):,} items"

@@ -112,6 +112,7 @@ class Feed:
             editable=gate.editable,
             deadline=gate.deadline,
             replaces=gate.replaces,
+            tool=gate.tool,
             fields=[
                 wire.GateField(page=page, draft=draft_of(self._subject, gate, name))
                 for name, page in zip(gate.content, pages, strict=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from agentic_nb.events.kinds import ModelCalled
-from agentic_nb.events.state import Items, StepState
+from agentic_nb.events.kinds import Flagged, ModelCalled, ToolCalled
 from agentic_nb.events.status import PENDING, RUNNING
+from agentic_nb.events.step_state import Items, StepState
 from agentic_nb.events.trace import Trace
 from agentic_nb.events.values import Decision, Outcome, Usage
 from agentic_nb.spec.definition import Definition, Step
@@ -54,6 +54,8 @@ def step_sections(
         ITEMS: {"": _item_rows(state, state.items)} if state.items and item is None else {},
         "Outputs": _outputs(outcome),
         "Prompt and reply": dict(_conversation(subject, trace)),
+        "Tool calls": _table(state.tool_calls, item, _tool_row),
+        "Sanitizer": _table(state.flags, item, _flag_row),
         "Model calls": _calls(state, item),
         "Prints and plots": dict(_printed(subject, trace)),
         "Inputs": trace.inputs,
@@ -101,17 +103,41 @@ def _conversation(subject: Subject, trace: Trace) -> Iterator[tuple[str, str]]:
         yield "System prompt", trace.exchanges[-1].system
 
 
+def _table(
+    events: Sequence[Any], item: int | None, row: Callable[[Any], dict[str, Any]]
+) -> dict[str, Any]:
+    shown = events if item is None else [event for event in events if event.item == item]
+
+    def numbered(position: int) -> dict[str, Any]:
+        event = shown[position]
+        return row(event) if event.item is None else {"item": event.item} | row(event)
+
+    return {"": _Rows(len(shown), numbered)} if shown else {}
+
+
+def _tool_row(call: ToolCalled) -> dict[str, Any]:
+    return {
+        "tool": call.tool,
+        "arguments": call.arguments,
+        "result": f"✕ {call.error}" if call.error else call.result,
+        "time": captions.duration(call.seconds or None),
+        "approval": str(call.decision or ""),
+    }
+
+
+def _flag_row(flag: Flagged) -> dict[str, Any]:
+    return {"in": flag.source, "what": ", ".join(map(captions.finding_note, flag.findings))}
+
+
 def _calls(state: StepState, item: int | None) -> dict[str, Any]:
-    calls = state.calls if item is None else [call for call in state.calls if call.item == item]
-    if not calls:
-        return {}
     usage = state.items.usage[item] if state.items and item is not None else state.usage
-    return {captions.usage_note(usage): _Rows(len(calls), lambda n: _call_row(calls[n]))}
+    return {
+        captions.usage_note(usage): rows for rows in _table(state.calls, item, _call_row).values()
+    }
 
 
 def _call_row(call: ModelCalled) -> dict[str, Any]:
-    row = {} if call.item is None else {"item": call.item}
-    return row | {
+    return {
         "model": call.model,
         "time": captions.duration(call.seconds),
         "usage": captions.usage_note(call.usage),

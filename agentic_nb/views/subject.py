@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from agentic_nb.events.state import RunState, StepState
+from agentic_nb.events.state import RunState
+from agentic_nb.events.step_state import StepState
 from agentic_nb.spec.definition import Definition
-from agentic_nb.spec.text import shorten, to_data, to_text
+from agentic_nb.spec.text import map_text, shorten, to_data, to_text
 
 _PREVIEW_ENTRIES = 10
 
@@ -42,17 +43,7 @@ class Subject:
 
     def data(self, value: Any) -> Any:
         """All of a value as JSON data, without secrets."""
-        return self._redacted(to_data(value))
-
-    def _redacted(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {self.redact(key): self._redacted(entry) for key, entry in data.items()}
-        if isinstance(data, list):
-            return [self._redacted(entry) for entry in data]
-        if data is None or isinstance(data, bool):
-            return data
-        redacted = self.redact(str(data))
-        return data if redacted == str(data) else redacted
+        return map_text(to_data(value), self.redact)
 
     def preview(self, value: Any, length: int) -> str:
         # Cut after redacting, or the first half of a secret could show.

@@ -122,6 +122,7 @@ class GateView(_Wire):
     editable: bool
     deadline: float | None
     replaces: str | None
+    tool: str
     fields: list[GateField]
 
 
@@ -185,6 +186,7 @@ class Decide(_Wire):
     approved: bool
     comment: str
     edits: dict[str, str]
+    for_the_rest: bool = False
 
 
 Request = Annotated[Look | Fetch | Export | Cancel | Decide, Field(discriminator="type")]

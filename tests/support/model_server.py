@@ -1,5 +1,6 @@
 """A loopback server that speaks all three protocols, for the real SDKs to talk to."""
 
+import itertools
 import json
 import threading
 import time
@@ -8,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.protocols import STREAMERS, encode
 
+_ids = itertools.count()
 PROTOCOLS = {"completions": "chat", "responses": "responses", "messages": "messages"}
 
 
@@ -43,6 +45,22 @@ class Received:
         return [turn for turn in turns if turn.get("role") != "system"]
 
     @property
+    def results(self):
+        """What every tool so far gave, in order."""
+        blocks = [b for t in self.turns if isinstance(t.get("content"), list) for b in t["content"]]
+        return [
+            part.get("output") or part["content"]
+            for part in self.turns + blocks
+            if part.get("role") == "tool"
+            or part.get("type") in ("function_call_output", "tool_result")
+        ]
+
+    @property
+    def tools(self):
+        listed = (tool.get("function", tool) for tool in self.body.get("tools", ()))
+        return {tool["name"]: tool for tool in listed}
+
+    @property
     def prompt(self):
         return self.turns[0]["content"]
 
@@ -66,6 +84,14 @@ class Stopped:
     written: int = 5
     counts: bool = True  # Whether it reports its usage.
     extra: dict = field(default_factory=dict)
+    calls: tuple = ()
+
+
+def calls(*pairs, how="complete", **one):
+    """A reply that calls tools. Each pair is a name, and arguments as a dict or as text."""
+    pairs = (*pairs, *one.items())
+    texts = [(name, a if isinstance(a, str) else json.dumps(a)) for name, a in pairs]
+    return Stopped(how, calls=tuple((f"id{next(_ids)}", *pair) for pair in texts))
 
 
 @dataclass

@@ -1,9 +1,16 @@
 """A reply as each protocol writes it, whole and as a stream."""
 
+import json
+
 
 def _chat(reply):
     field = "refusal" if reply.how == "refused" else "content"
     message = {"role": "assistant", "content": None, field: reply.text}
+    if reply.calls:
+        message["tool_calls"] = [
+            {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+            for id, name, arguments in reply.calls
+        ]
     finish = "length" if reply.how == "truncated" else "stop"
     return {
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
@@ -26,6 +33,10 @@ def _responses(reply):
         "output": [
             {"type": "reasoning", "summary": [], "encrypted_content": "opaque"},
             {"type": "message", "role": "assistant", "phase": "final_answer", "content": [part]},
+            *(
+                {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}
+                for id, name, arguments in reply.calls
+            ),
         ],
         "usage": {
             "input_tokens": reply.read,
@@ -41,8 +52,12 @@ def _messages(reply):
         "content": [
             {"type": "thinking", "thinking": "Hmm.", "signature": "opaque"},
             {"type": "text", "text": reply.text},
+            *(
+                {"type": "tool_use", "id": id, "name": name, "input": json.loads(arguments)}
+                for id, name, arguments in reply.calls
+            ),
         ],
-        "stop_reason": stops[reply.how],
+        "stop_reason": "tool_use" if reply.calls and reply.how == "complete" else stops[reply.how],
         "usage": {
             "input_tokens": reply.read - reply.cached,
             "cache_read_input_tokens": reply.cached,
@@ -59,7 +74,15 @@ def _chat_stream(whole, pieces):
     field = "refusal" if "refusal" in choice["message"] else "content"
     deltas = [{"choices": [{"index": 0, "delta": {field: piece}}]} for piece in pieces]
     finish = {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
-    return [], *deltas, [finish, {"choices": [], "usage": whole["usage"]}]
+    parts = []
+    for index, call in enumerate(choice["message"].get("tool_calls", ())):
+        name, arguments = call["function"].values()
+        parts.append(
+            call | {"index": index, "function": {"name": name, "arguments": arguments[:3]}}
+        )
+        parts.append({"index": index, "function": {"arguments": arguments[3:]}})
+    called = [{"choices": [{"index": 0, "delta": {"tool_calls": [part]}}]} for part in parts]
+    return [], *deltas, [*called, finish, {"choices": [], "usage": whole["usage"]}]
 
 
 def _responses_stream(whole, pieces):
@@ -85,7 +108,13 @@ def _messages_stream(whole, pieces):
         start(1, "text"),
     ]
     stop = {"stop_reason": whole["stop_reason"]}
+    called = []
+    for index, block in enumerate(whole["content"][2:], start=2):
+        text, empty = json.dumps(block["input"]), block | {"input": {}}
+        called.append({"type": "content_block_start", "index": index, "content_block": empty})
+        called += [delta(index, partial_json=piece) for piece in (text[:3], text[3:])]
     ending = [
+        *called,
         {
             "type": "message_delta",
             "delta": stop,

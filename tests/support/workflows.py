@@ -85,3 +85,21 @@ def refusal(text, **functions):
     with pytest.raises(agentic_nb.WorkflowError) as caught:
         workflow.run()
     return str(caught.value)
+
+
+def try_tool(tool, /, **arguments):
+    """The step of a run that calls just this tool."""
+    step = {"name": "t", "tool": tool, "inputs": {n: f"${{inputs.{n}}}" for n in arguments}}
+    workflow = agentic_nb.loads({"inputs": dict.fromkeys(arguments, "any"), "steps": [step]}, {})
+    return workflow.run(arguments, check=False).steps["t"]
+
+
+def use(tool, /, **arguments):
+    step = try_tool(tool, **arguments)
+    assert step.status == "succeeded", step.error
+    return step.result
+
+
+async def next_gate(started):
+    await until(lambda: any(map(started.approvals.is_open, started.state.gates.values())))
+    return next(filter(started.approvals.is_open, started.state.gates.values()))

@@ -10,11 +10,11 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
   const refusal = store.refusals.get(gate.id);
   const hasFixedFields = gate.editable && gate.fields.some(({ draft }) => draft === null);
 
-  const answering = (approved: boolean) => ({
+  const answering = (approved: boolean, forTheRest = false) => ({
     "aria-disabled": !store.canDecide(gate),
     onClick({ currentTarget }: { currentTarget: HTMLElement }) {
       if (!store.canDecide(gate)) return;
-      store.decide(gate, approved);
+      store.decide(gate, approved, forTheRest);
       returnFocusToSteps(currentTarget);
     },
   });
@@ -62,6 +62,15 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
         <button type="button" {...answering(false)}>
           Reject
         </button>
+        {gate.tool && (
+          <button
+            type="button"
+            title={`Every later call of ${gate.tool} in this step`}
+            {...answering(true, true)}
+          >
+            Allow for the rest of this step
+          </button>
+        )}
         <button type="button" class="anb-primary" {...answering(true)}>
           Approve
         </button>

@@ -187,10 +187,17 @@ export class Store {
     return this.gatesAreSettled && !this.answered.has(gate.id);
   }
 
-  decide(gate: GateView, approved: boolean): void {
+  decide(gate: GateView, approved: boolean, forTheRest: boolean): void {
     const { comment, edits } = this.draftOf(gate);
     const texts = Object.fromEntries([...edits].map(([name, { to }]) => [name, to]));
-    this.send({ type: "decide", gate: gate.id, approved, comment, edits: texts });
+    this.send({
+      type: "decide",
+      gate: gate.id,
+      approved,
+      comment,
+      edits: texts,
+      for_the_rest: forTheRest,
+    });
     this.answered.add(gate.id);
     this.refusals.delete(gate.id);
     this.notify();

@@ -81,6 +81,7 @@ export interface GateView {
   editable: boolean;
   deadline: number | null;
   replaces: string | null;
+  tool: string;
   fields: GateField[];
 }
 export interface GateField {
@@ -167,4 +168,5 @@ export interface Decide {
   edits: {
     [k: string]: string;
   };
+  for_the_rest: boolean;
 }

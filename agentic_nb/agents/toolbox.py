@@ -1,0 +1,120 @@
+"""The tools that one step offers its model, and what the model hears back from them."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from agentic_nb.effects.asking import Unanswered
+from agentic_nb.effects.screening import Screen
+from agentic_nb.effects.tool_door import ToolDoor
+from agentic_nb.engine.call import Call
+from agentic_nb.engine.failures import summary_of
+from agentic_nb.errors import Forbidden, Invalid, StepFailure
+from agentic_nb.events.kinds import ToolCalled
+from agentic_nb.models.messages import ToolCall, ToolResult, ToolResults, ToolSpec
+from agentic_nb.spec.attachments import as_words
+from agentic_nb.spec.document import Source
+from agentic_nb.spec.text import shorten, without_middle
+from agentic_nb.tools.declaration import HARMLESS
+from agentic_nb.tools.tool import Tool
+
+RESULT_CHARACTERS = 50_000
+CALLS_IN_A_TURN = 32
+
+_MARGIN = 20_000  # Screened with the rest and then cut, so that no secret is cut in half first.
+
+
+class Toolbox:
+    def __init__(
+        self, names: Sequence[str], source: Source, door: ToolDoor, screen: Screen
+    ) -> None:
+        self._door = door
+        self._screen = screen
+        self._names = {_spelt_for_providers(name): name for name in names}
+        if len(self._names) < len(names):
+            raise Invalid("lists two tools that a model couldn't tell apart.", "Rename one.")
+        found = {alias: door.find(name, source) for alias, name in self._names.items()}
+        self._tools: dict[str, Tool] = {alias: tool for alias, tool in found.items() if tool}
+        # Made now, so that a tool that no model could call stops the run before it starts.
+        self._specs = {alias: _spec(alias, tool) for alias, tool in self._tools.items()}
+
+    async def specs(self, call: Call) -> tuple[ToolSpec, ...]:
+        for alias in self._names.keys() - self._specs.keys():
+            tool = self._tools[alias] = await self._door.fetch(call, self._names[alias])
+            await self._screen(call, tool.description, f"the description of {tool.name}")
+            self._specs[alias] = _spec(alias, tool)
+        return tuple(self._specs[alias] for alias in self._names)
+
+    async def answer(self, call: Call, asked: Sequence[ToolCall]) -> ToolResults:
+        """Runs one turn's calls side by side. All of them end before any failure is raised."""
+        attempts = (self._answer(call, each, number) for number, each in enumerate(asked))
+        results = await asyncio.gather(*attempts, return_exceptions=True)
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+        return ToolResults(tuple(r for r in results if isinstance(r, ToolResult)))
+
+    async def _answer(self, call: Call, asked: ToolCall, number: int) -> ToolResult:
+        try:
+            text, is_error = as_words(await self._run(call, asked, number)), False
+        except Unanswered:
+            raise
+        except KeyboardInterrupt:  # Leaving a task, this and SystemExit would kill the kernel.
+            call.execution.cancel_run()
+            raise asyncio.CancelledError from None
+        except (Exception, SystemExit) as error:
+            text, is_error = f"Error: {summary_of(error)}", True
+        text = await self._readable(call, text, f"the result of {self._shown(asked)}")
+        return ToolResult(asked.id, text or "(nothing)", is_error)
+
+    async def _run(self, call: Call, asked: ToolCall, number: int) -> Any:
+        try:
+            if asked.name not in self._names:
+                listed = ", ".join(self._names) or "none"
+                raise Forbidden(f"This step does not list that tool. Its tools are: {listed}.")
+            if number >= CALLS_IN_A_TURN:
+                raise StepFailure(f"One turn can make {CALLS_IN_A_TURN} calls at most.")
+            arguments = _parsed(asked.arguments)
+        except StepFailure as error:
+            given = {"arguments": asked.arguments}
+            event = ToolCalled(call.path, call.index, self._shown(asked), given, True, str(error))
+            event.was_refused = isinstance(error, Forbidden)
+            call.execution.emit(event)
+            raise
+        tool = self._tools[asked.name]
+        why_ask = None if tool.traits.risk in HARMLESS else ""
+        return (await self._door.call(call, tool, arguments, True, why_ask)).result
+
+    async def _readable(self, call: Call, text: str, source: str) -> str:
+        length, half = len(text), RESULT_CHARACTERS // 2 + _MARGIN
+        if length > 2 * half:
+            text = f"{text[:half]}\n{text[-half:]}"
+        left_out = length - len(text)
+        try:
+            text = await self._screen(call, text, source)
+        except Forbidden as error:
+            return f"Error: {error}"
+        return without_middle(text, RESULT_CHARACTERS, left_out)
+
+    def _shown(self, asked: ToolCall) -> str:
+        return self._names.get(asked.name) or shorten(asked.name, 100)
+
+
+def _spelt_for_providers(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[-64:]
+
+
+def _spec(alias: str, tool: Tool) -> ToolSpec:
+    return ToolSpec(alias, tool.description, tool.schema)
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(arguments.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise StepFailure(f"The arguments are not JSON: {error}.") from None
+    if not isinstance(parsed, dict):
+        raise StepFailure("The arguments must be one JSON object.")
+    return parsed

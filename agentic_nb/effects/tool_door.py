@@ -1,0 +1,121 @@
+"""Every tool call passes here, whether a step or a model asks for it."""
+
+import asyncio
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from agentic_nb.effects.asking import Unanswered
+from agentic_nb.effects.consent import Consent
+from agentic_nb.engine.call import Call
+from agentic_nb.engine.failures import summary_of
+from agentic_nb.errors import Forbidden, Invalid
+from agentic_nb.events.kinds import ToolCalled
+from agentic_nb.events.values import Decision
+from agentic_nb.guard.fence import Fence
+from agentic_nb.guard.redaction import Redactor
+from agentic_nb.guard.tool_policy import ToolPolicy, ToolRequest
+from agentic_nb.settings.loading import Settings
+from agentic_nb.spec.document import Source
+from agentic_nb.spec.text import to_text, without_middle
+from agentic_nb.tools.mcp_servers import McpServers
+from agentic_nb.tools.registry import find_tool, is_mcp
+from agentic_nb.tools.tool import FunctionTool, Tool
+from agentic_nb.tools.workspace import Workspace
+
+_KEPT_CHARACTERS = 20_000
+_EFFECTS = {
+    "write": "writes",
+    "delete": "deletes",
+    "network": "uses the network",
+    "post": "sends data over the network",
+    "code": "runs code",
+    "external": "runs on an MCP server",
+}
+
+
+class Declined(Exception):
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(f"The call was {decision}")
+        self.decision = decision
+
+
+class Done(NamedTuple):
+    result: Any
+    decision: Decision | None
+
+
+class ToolDoor:
+    def __init__(self, settings: Settings, consent: Consent, redact: Redactor) -> None:
+        self._values = settings.values
+        self._consent = consent
+        self._redact = redact
+        self._policy = ToolPolicy(settings.values)
+        self._fence = Fence(settings.values)
+        self._servers = McpServers(settings)
+        self._context: dict[str, Any] = {}
+
+    def find(self, name: str, source: Source) -> FunctionTool | None:
+        """Before a run starts. None for an MCP tool, which only its server can describe."""
+        if self._policy.by_name(name) == "deny":
+            remedy = "Remove it from the step, or from that setting."
+            raise Invalid(f"uses {name}, which AGENTIC_TOOLS_DENY forbids.", remedy, near=name)
+        if not is_mcp(name):
+            return find_tool(name, source)
+        self._redact.add_keys(self._servers.check(name.partition("/")[0]))
+        return None
+
+    async def fetch(self, call: Call, name: str) -> Tool:
+        with call.off_the_clock():
+            return await self._servers.tool(name)
+
+    async def call(
+        self, call: Call, tool: Tool, given: Mapping[str, Any], by_model: bool, why_ask: str | None
+    ) -> Done:
+        """`why_ask` is why a person should see the call, unless a policy says otherwise."""
+        event = ToolCalled(call.path, call.index, tool.name, given, by_model)
+        started = None
+        try:
+            arguments = event.arguments = tool.check(given)
+            event.decision = await self._get_leave(call, tool, arguments, by_model, why_ask)
+            workspace = Workspace(
+                call, self._values, self._fence, self._context, self._redact.surely
+            )
+            started = perf_counter()
+            result = await tool.call(arguments, workspace)
+        except BaseException as error:
+            is_cancelled = isinstance(error, asyncio.CancelledError)
+            event.error = "It was cancelled." if is_cancelled else self._redact(summary_of(error))
+            event.was_refused = isinstance(error, Forbidden | Declined | Unanswered)
+            raise
+        else:
+            event.result = self._in_brief(result) if by_model else result
+            return Done(result, event.decision)
+        finally:
+            event.seconds = perf_counter() - started if started else 0
+            call.execution.emit(event)
+
+    async def close(self) -> None:
+        await self._servers.close()
+
+    def _in_brief(self, result: Any) -> str:
+        """Nothing else holds on to what a model fetched, and a batch could fetch gigabytes."""
+        return without_middle(self._redact(to_text(result)), _KEPT_CHARACTERS)
+
+    async def _get_leave(
+        self, call: Call, tool: Tool, arguments: Mapping[str, Any], by_model: bool, why: str | None
+    ) -> Decision | None:
+        risk = tool.traits.risk
+        wants_person = why is not None or tool.traits.requires_approval
+        request = ToolRequest(tool.name, arguments, risk, call.item_path, by_model, wants_person)
+        if not self._policy.needs_person(request):
+            return None
+        effect = f", which {_EFFECTS[risk]}" if risk in _EFFECTS else ""
+        question = f"{'Let the model call' if by_model else 'Call'} {tool.name}{effect}{why or ''}?"
+        remedy = f"To let it run with nobody there, set AGENTIC_TOOLS_ALLOW={tool.name}"
+        if why and not by_model:
+            remedy += ", put an approval step before it, or give the step `unattended: true`"
+        decision = await self._consent.ask(call, question, arguments, f"{remedy}.", tool.name)
+        if not decision.approved:
+            raise Declined(decision)
+        return decision

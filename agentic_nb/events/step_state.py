@@ -1,0 +1,118 @@
+"""What is known of one step of a run."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agentic_nb.events import kinds
+from agentic_nb.events.status import PENDING, Status
+from agentic_nb.events.trace import Trace
+from agentic_nb.events.values import Decision, Outcome, Usage
+
+
+class Progress:
+    """What runs and steps have in common. Defaults live on the class, so making one is cheap."""
+
+    status: Status = PENDING
+    started: float | None = None
+    ended: float | None = None
+    usage = Usage()
+    placeholder = False
+    outcome = Outcome(PENDING)
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.started is None else (self.ended or time.time()) - self.started
+
+    @property
+    def is_active(self) -> bool:
+        return self.started is not None and self.ended is None
+
+    @property
+    def outputs(self) -> Mapping[str, Any]:
+        return {} if self.outcome.outputs is None else self.outcome.outputs
+
+    @property
+    def error(self) -> str | None:
+        return self.outcome.error
+
+
+class Items:
+    """The items of a `for_each`, by position."""
+
+    def __init__(self, total: int) -> None:
+        self.outcomes = [Outcome(PENDING)] * total
+        self.seconds = [0.0] * total
+        self.usage = [Usage()] * total
+        self.counts: Counter[Status] = Counter()
+        self.first_error: str | None = None
+
+
+class CallLog:
+    """One step's requests to models."""
+
+    def __init__(self) -> None:
+        self.calls: list[kinds.ModelCalled] = []
+        self.answers: Counter[str] = Counter()  # By model.
+
+    def add(self, call: kinds.ModelCalled) -> None:
+        self.calls.append(call)
+        if not call.error:
+            self.answers[call.model] += 1
+
+
+class StepState(Progress):
+    """One step of a run: `run.steps[name]`."""
+
+    attempt = 1
+    round = 0
+    log: CallLog | None = None
+    items: Items | None = None
+    traces: dict[int | None, Trace] | None = None  # By item.
+    last_error: str | None = None  # Of an attempt that was retried.
+    last_asked: str | None = None  # A model, known only while the run is watched.
+    tool_calls: Sequence[kinds.ToolCalled] = ()
+    flags: Sequence[kinds.Flagged] = ()
+    open_gates = 0
+    # The step that runs this one's workflow as a child, and for which of its items.
+    parent: "StepState | None" = None
+    parent_item: int | None = None
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    @property
+    def result(self) -> Any:
+        return self.outcome.result
+
+    @property
+    def model(self) -> str | list[str | None] | None:
+        """The model that gave the result. For a `for_each`, that of each item."""
+        return self.outcome.model
+
+    @property
+    def calls(self) -> list[kinds.ModelCalled]:
+        """Each request to a model, in the order that they ended."""
+        return self.log.calls if self.log else []
+
+    @property
+    def traceback(self) -> str | None:
+        return self.outcome.traceback
+
+    @property
+    def reason(self) -> str | None:
+        """Why the step was skipped."""
+        return self.outcome.reason
+
+    @property
+    def decision(self) -> Decision | list[Decision | None] | None:
+        return self.outcome.decision
+
+    @property
+    def exhausted(self) -> bool:
+        return self.outcome.exhausted
+
+    def __repr__(self) -> str:
+        detail = self.error or self.reason
+        return f"<Step {self.path!r} {self.status}{f': {detail}' if detail else ''}>"

@@ -1,0 +1,76 @@
+"""Which files a workflow may touch."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentic_nb.errors import Forbidden
+from agentic_nb.settings.schema import Values
+
+PRIVATE_NAMES = (".env", ".env.*", ".git", "agentic.toml")
+
+
+class Fence:
+    def __init__(self, values: Values, base: Path | None = None) -> None:
+        self.base = base or _resolved(values.file_base_dir or ".")
+        self.home = _resolved(values.home)
+        self.private_folders = (self.home, _resolved(values.secrets_dir))
+
+    def path(self, given: str | os.PathLike[str], follow_last_link: bool = True) -> Path:
+        """The real place of a path, which is relative to the base unless it is absolute."""
+        written = self.base / given
+        if "\0" in str(written):
+            raise Forbidden("A path can't hold a null character.")
+        if follow_last_link or written.name == "..":
+            real = Path(os.path.realpath(written))
+        else:
+            real = Path(os.path.realpath(written.parent), written.name)
+        if not real.is_relative_to(self.base):
+            raise Forbidden(
+                f"{given} is outside the base folder. File tools stay inside "
+                "AGENTIC_FILE_BASE_DIR, which is the working folder unless it is set."
+            )
+        if self._is_private(real) or _is_private_name(written.name):
+            raise Forbidden(f"{given} is off limits: it may hold keys, settings or history.")
+        return real
+
+    def allows(self, path: Path) -> bool:
+        try:
+            return bool(self.path(path))
+        except Forbidden:
+            return False
+
+    def walk(self, folder: Path) -> Iterator[Path]:
+        """The files below a folder, in order, but for hidden folders and installed packages."""
+        for parent, folders, files in os.walk(folder):
+            here = Path(parent)
+            folders[:] = sorted(
+                name
+                for name in folders
+                if name[0] != "."
+                and name not in ("node_modules", "__pycache__")
+                and not self._is_private(here / name)
+            )
+            for name in sorted(files):
+                path = here / name
+                if not _is_private_name(name) and (not path.is_symlink() or self.allows(path)):
+                    yield path
+
+    def shown(self, path: Path) -> str:
+        return path.relative_to(self.base).as_posix()
+
+    def _is_private(self, real: Path) -> bool:
+        # Case is ignored, as it is by the file systems of macOS and Windows.
+        folded = Path(str(real).casefold())
+        if any(folded.is_relative_to(str(folder).casefold()) for folder in self.private_folders):
+            return True
+        return any(map(_is_private_name, real.relative_to(self.base).parts))
+
+
+def _resolved(folder: str) -> Path:
+    return Path(folder).expanduser().resolve()
+
+
+def _is_private_name(name: str) -> bool:
+    name = name.casefold()
+    return name in PRIVATE_NAMES or name.startswith(".env.")

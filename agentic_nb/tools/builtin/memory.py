@@ -1,0 +1,143 @@
+"""Notes that outlive a run, with full-text search, in SQLite under AGENTIC_HOME."""
+
+import contextlib
+import json
+import re
+import sqlite3
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agentic_nb.errors import Severity, StepFailure
+from agentic_nb.spec.text import map_text, to_data
+from agentic_nb.tools.declaration import builtin
+from agentic_nb.tools.workspace import Workspace
+
+FORMAT = 1
+
+# SQLite makes a busy thread sleep, where a lock hands over at once.
+_one_at_a_time = threading.Lock()
+_VALUE_CHARACTERS = 1_000_000
+_QUERY_WORDS = 100
+_TABLES = f"""
+    PRAGMA journal_mode = WAL;
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS notes (
+        id INTEGER PRIMARY KEY, namespace TEXT, key TEXT, value TEXT, UNIQUE (namespace, key)
+    );
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize = 'porter unicode61');
+    PRAGMA user_version = {FORMAT};
+    COMMIT;
+"""
+
+Key = Annotated[str, Field(min_length=1, max_length=500)]
+Limit = Annotated[int, Field(ge=1, le=10_000)]
+
+
+@builtin("write")
+def memory_upsert(
+    workspace: Workspace, key: Key, value: Any, namespace: Key = "default"
+) -> dict[str, str]:
+    """Remembers a value under a key, for this run and later ones."""
+    key = workspace.hide_secrets(key)
+    words = [key]
+
+    def without_secrets(text: str) -> str:
+        words.append(workspace.hide_secrets(text))
+        return words[-1]
+
+    stored = json.dumps(map_text(to_data(value), without_secrets))
+    if len(stored) > _VALUE_CHARACTERS:
+        raise StepFailure(f"A memory can hold {_VALUE_CHARACTERS:,} characters of JSON at most.")
+    with _memory(workspace) as memory:
+        [(row,)] = memory.execute(
+            "INSERT INTO notes (namespace, key, value) VALUES (?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET value = excluded.value RETURNING id",
+            (workspace.hide_secrets(namespace), key, stored),
+        ).fetchall()
+        text = " ".join(words).encode(errors="replace").decode()
+        memory.execute("INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", (row, text))
+    return {"key": key}
+
+
+@builtin("read")
+def memory_get(
+    workspace: Workspace, key: Key, namespace: Key = "default", default: Any = None
+) -> Any:
+    """Gives the value remembered under a key, or `default` if there is none."""
+    with _memory(workspace) as memory:
+        query = "SELECT value FROM notes WHERE namespace = ? AND key = ?"
+        found = memory.execute(query, (namespace, key)).fetchone()
+    return json.loads(found[0]) if found else default
+
+
+@builtin("read")
+def memory_list(
+    workspace: Workspace, prefix: str = "", namespace: Key = "default", limit: Limit = 1000
+) -> dict[str, Any]:
+    """Lists the remembered keys that start with `prefix`, in order."""
+    with _memory(workspace) as memory:
+        rows = memory.execute(
+            "SELECT key FROM notes WHERE namespace = ? AND key BETWEEN ? AND ?"
+            " ORDER BY key LIMIT ?",
+            (namespace, prefix, f"{prefix}\U0010ffff", limit + 1),
+        ).fetchall()
+    return {"keys": [key for (key,) in rows[:limit]], "truncated": len(rows) > limit}
+
+
+@builtin("read")
+def memory_search(
+    workspace: Workspace, query: str, namespace: Key = "default", limit: Limit = 10
+) -> list[dict[str, Any]]:
+    """Finds the memories that have any of the query's words, best match first."""
+    # Quoted, so that no word is read as the search language's.
+    words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", query)[:_QUERY_WORDS])
+    with _memory(workspace) as memory:
+        rows = memory.execute(
+            "SELECT key, value FROM words JOIN notes ON notes.id = words.rowid"
+            " WHERE words MATCH ? AND namespace = ? ORDER BY rank LIMIT ?",
+            (words or '""', namespace, limit),
+        ).fetchall()
+    return [{"key": key, "value": json.loads(value)} for key, value in rows]
+
+
+@builtin("delete")
+def memory_delete(workspace: Workspace, key: Key, namespace: Key = "default") -> dict[str, bool]:
+    """Forgets a key."""
+    with _memory(workspace) as memory:
+        query = "DELETE FROM notes WHERE namespace = ? AND key = ? RETURNING id"
+        rows = memory.execute(query, (namespace, key)).fetchall()
+        memory.executemany("DELETE FROM words WHERE rowid = ?", rows)
+    return {"deleted": bool(rows)}
+
+
+@contextlib.contextmanager
+def _memory(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    """One transaction."""
+    path = workspace.fence.home / "memory.sqlite"
+    try:
+        _make_home(path)
+        with _one_at_a_time, contextlib.closing(sqlite3.connect(path, timeout=30)) as memory:
+            [(version,)] = memory.execute("PRAGMA user_version")
+            if version > FORMAT:
+                message = f"{path} was written by a newer agentic_nb. Upgrade to use it."
+                raise StepFailure(message, Severity.FATAL)
+            if version == 0:
+                memory.executescript(_TABLES)
+            memory.execute("PRAGMA synchronous = NORMAL")
+            with memory:
+                yield memory
+    except (sqlite3.Error, OSError) as error:
+        raise StepFailure(
+            f"The memory in {path} can't be used: {error}. Check the disk and the folder's "
+            "permissions. If the file is damaged, move it aside."
+        ) from None
+
+
+def _make_home(path: Path) -> None:
+    if not path.parent.is_dir():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (path.parent / ".gitignore").write_text("*\n")
