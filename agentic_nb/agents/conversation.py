@@ -64,7 +64,11 @@ class Conversation:
         return reply
 
     def _add(self, reply: Reply, response: Prompt | ToolResults) -> None:
-        self.request = replace(self.request, turns=(*self.request.turns, reply, response))
+        params = dict(self.request.params)
+        if isinstance(response, ToolResults):
+            params.pop("tool_choice", None)  # Forced on every turn, calls would never end.
+        turns = (*self.request.turns, reply, response)
+        self.request = replace(self.request, turns=turns, params=params)
 
 
 def _complete(reply: Reply) -> Reply:

@@ -11,6 +11,7 @@ import pytest
 
 import agentic_nb
 from tests.support.kernels import write_notebook
+from tests.support.model_server import calls
 from tests.support.workflows import write
 
 COMMAND = [str(Path(sys.executable).with_name("agentic-nb"))]
@@ -126,6 +127,14 @@ def test_a_gate_asks_in_a_terminal(typed, code):
     exit_code, shown = in_a_terminal([*COMMAND, "run", "add", "--input", "n=7"], typed)
     assert exit_code == code
     assert "gate: Odd?" in shown
+
+
+def test_a_tool_call_asks_in_a_terminal(model):
+    model.script(*(calls(file_write={"path": name, "content": "\x1b[2J"}) for name in "abc"), "ok")
+    write("w.yaml", "steps: [{name: w, prompt: Go, tools: file_write}]")
+    exit_code, shown = in_a_terminal([*COMMAND, "run", "w.yaml"], b"n\nrest\n")
+    assert (exit_code, shown.count("Approve?"), "\x1b[2J" in shown) == (0, 2, False)
+    assert [Path(name).exists() for name in "abc"] == [False, True, True]
 
 
 @pytest.mark.parametrize(

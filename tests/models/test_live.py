@@ -36,6 +36,28 @@ def test_text_and_declared_outputs():
     assert not finished.placeholder
 
 
+def test_a_tool_loop():
+    def get_time(city: str) -> str:
+        """Gives the time in a city."""
+        return "12:07"
+
+    step = run(
+        """
+        steps:
+          - name: a
+            for_each: ${range(30)}
+            concurrency: 2
+            on_error: continue  # A tiny model gets it right only now and then.
+            prompt: What time is it in Oslo? Use the get_time tool.
+            tools: get_time
+            params: {max_tokens: 150}
+        """,
+        get_time=get_time,
+    ).steps["a"]
+    answers = [step.result[call.item] for call in step.tool_calls if not call.error]
+    assert any("12:07" in answer for answer in answers if answer)
+
+
 def test_truncation_is_noticed():
     text = "steps: [{name: a, prompt: Tell a very long story., params: {max_tokens: 16}}]"
     assert "cut off" in run(text).error

@@ -130,6 +130,12 @@ def test_turns_calls_and_results_are_bounded(model):
     assert (len(ran), "32 calls at most" in extra) == (32, True)
 
 
+def test_a_call_is_forced_only_once(model):
+    model.script(calls(f={}), "done")
+    run(step("f", "params: {tool_choice: required}"), f=lambda: 1).check()
+    assert [asked.body.get("tool_choice") for asked in model.received] == ["required", None]
+
+
 def test_the_calls_of_a_truncated_reply_never_run(any_model):
     ran = []
     any_model.script(calls(f={}, how="truncated"))
