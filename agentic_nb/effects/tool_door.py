@@ -14,12 +14,13 @@ from agentic_nb.events.kinds import ToolCalled
 from agentic_nb.events.values import Decision
 from agentic_nb.guard.fence import Fence
 from agentic_nb.guard.redaction import Redactor
+from agentic_nb.guard.sanitizer import Sanitizer
 from agentic_nb.guard.tool_policy import ToolPolicy, ToolRequest
 from agentic_nb.settings.loading import Settings
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.text import to_text, without_middle
 from agentic_nb.tools.mcp_servers import McpServers
-from agentic_nb.tools.registry import find_tool, is_mcp
+from agentic_nb.tools.registry import find_tool, is_mcp, refuse_misspelt
 from agentic_nb.tools.tool import FunctionTool, Tool
 from agentic_nb.tools.workspace import Workspace
 
@@ -46,11 +47,15 @@ class Done(NamedTuple):
 
 
 class ToolDoor:
-    def __init__(self, settings: Settings, consent: Consent, redact: Redactor) -> None:
+    def __init__(
+        self, settings: Settings, consent: Consent, redact: Redactor, sanitizer: Sanitizer
+    ) -> None:
+        self._sanitizer = sanitizer
         self._values = settings.values
         self._consent = consent
         self._redact = redact
         self._policy = ToolPolicy(settings.values)
+        refuse_misspelt(settings.values.tools_deny + settings.values.tools_ask)
         self._fence = Fence(settings.values)
         self._servers = McpServers(settings)
         self._context: dict[str, Any] = {}
@@ -62,7 +67,10 @@ class ToolDoor:
             raise Invalid(f"uses {name}, which AGENTIC_TOOLS_DENY forbids.", remedy, near=name)
         if not is_mcp(name):
             return find_tool(name, source)
-        self._redact.add_keys(self._servers.check(name.partition("/")[0]))
+        if "*" in name:
+            remedy = "List each tool, so that a reader sees what the step may do."
+            raise Invalid(f'uses the pattern "{name}".', remedy, near=name)
+        self._redact.add(self._servers.check(name.partition("/")[0]))
         return None
 
     async def fetch(self, call: Call, name: str) -> Tool:
@@ -79,7 +87,13 @@ class ToolDoor:
             arguments = event.arguments = tool.check(given)
             event.decision = await self._get_leave(call, tool, arguments, by_model, why_ask)
             workspace = Workspace(
-                call, self._values, self._fence, self._context, self._redact.surely
+                call,
+                self._values,
+                self._fence,
+                self._context,
+                self._redact.surely,
+                self._sanitizer,
+                by_model,
             )
             started = perf_counter()
             result = await tool.call(arguments, workspace)

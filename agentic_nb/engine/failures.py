@@ -38,6 +38,8 @@ def failure(call: Call, error: BaseException) -> Outcome:
 
 
 def summary_of(error: BaseException) -> str:
+    if isinstance(error, Invalid):
+        return f"The call {error}"
     is_ours = type(error).__module__.startswith("agentic_nb.")
     return str(error) if is_ours else f"{type(error).__name__}: {error}".removesuffix(": ")
 

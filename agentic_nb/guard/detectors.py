@@ -64,6 +64,14 @@ def _token(name: str, hints: Iterable[str], pattern: str) -> Rule:
 
 _DIGITS = tuple("0123456789")
 
+PRIVATE_KEY = Rule(
+    SECRETS,
+    "a private key",
+    ("private key",),
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?:[\w\s+/=:,\\]|-(?!----)){40,}+"
+    r"(?:-----END [A-Z ]{0,40}-----)?",
+)
+
 RULES = (
     _token("an API key", ["sk-"], r"sk-(?=[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20,}+"),
     _token("a Stripe key", ["k_live_"], r"[sr]k_live_\w{16,}+"),
@@ -75,14 +83,18 @@ RULES = (
     _token("a Hugging Face token", ["hf_"], r"hf_[A-Za-z0-9]{30,}+"),
     _token("a JSON web token", ["eyj"], r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}+"),
     _token("a bearer token", ["bearer "], rf"[Bb]earer (?P<it>{_MIXED}[\w.~+/=-]{{20,}}+)"),
+    PRIVATE_KEY,
+    Rule(SECRETS, "a password", ("://",), r"://[^\s/:@]{0,99}:(?![$<{])(?P<it>[^\s/]{3,200})@"),
     Rule(
         SECRETS,
-        "a private key",
-        ("private key",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?:[\w\s+/=:,\\]|-(?!----)){40,}+"
-        r"(?:-----END [A-Z ]{0,40}-----)?",
+        "a password",
+        ("pass", "pwd"),
+        rf"(?:(?i:(?<![a-z])(?:passw(?:or)?d|pwd))(?:{_QUOTE})? ?[:=] ?{_QUOTE}"
+        r"|;(?i:pwd|password)=|_PASS=)"
+        r"(?![a-z_]{8,200}+\b|[A-Z_]{8,200}+\b|[$%/])"
+        r"""(?P<it>[^\s"'\\(){}\[\]<>;]{8,200}+)(?![ (\[])""",
     ),
-    Rule(SECRETS, "a password", ("://",), r"://[^\s/:@]{0,99}:(?![$<{])(?P<it>[^\s/@]{3,200})@"),
+    Rule(SECRETS, "an AWS key", ("_access_key",), r"_access_key ?[=:] ?(?P<it>[A-Za-z0-9/+]{40})"),
     # Only what can't be code: `token = next_token2()` must reach a reviewer as it is.
     Rule(
         SECRETS,

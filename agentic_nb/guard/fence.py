@@ -1,18 +1,22 @@
 """Which files a workflow may touch."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from agentic_nb.errors import Forbidden
+from agentic_nb.errors import Forbidden, Problem, WorkflowError
 from agentic_nb.settings.schema import Values
 
 PRIVATE_NAMES = (".env", ".env.*", ".git", "agentic.toml")
+_INSTALLED = ("node_modules", "__pycache__")
 
 
 class Fence:
     def __init__(self, values: Values, base: Path | None = None) -> None:
         self.base = base or _resolved(values.file_base_dir or ".")
+        if values.file_base_dir and not self.base.is_dir():
+            message = f"AGENTIC_FILE_BASE_DIR is {values.file_base_dir}, which is no folder."
+            raise WorkflowError(Problem(message, "Make it, or correct the setting."))
         self.home = _resolved(values.home)
         self.private_folders = (self.home, _resolved(values.secrets_dir))
 
@@ -40,15 +44,14 @@ class Fence:
         except Forbidden:
             return False
 
-    def walk(self, folder: Path) -> Iterator[Path]:
-        """The files below a folder, in order, but for hidden folders and installed packages."""
+    def walk(self, folder: Path, wanted: Collection[str] = ()) -> Iterator[Path]:
+        """The files below a folder, in order. Hidden ones and packages only if `wanted`."""
         for parent, folders, files in os.walk(folder):
             here = Path(parent)
             folders[:] = sorted(
                 name
                 for name in folders
-                if name[0] != "."
-                and name not in ("node_modules", "__pycache__")
+                if (name in wanted or not (name[0] == "." or name in _INSTALLED))
                 and not self._is_private(here / name)
             )
             for name in sorted(files):

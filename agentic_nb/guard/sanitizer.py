@@ -78,6 +78,13 @@ class Sanitizer:
                 cuts.append((start, end, "" if finding.category == HIDDEN else MARK))
         return Screened(_without(text, cuts) if cuts else text, tuple(findings))
 
+    def without_private_keys(self, text: str) -> str:
+        """Lines keep their numbers."""
+        if self._actions[SECRETS] in ("off", "flag") or "PRIVATE KEY" not in text:
+            return text
+        spans = detectors.PRIVATE_KEY.spans(text)
+        return _without(text, [(a, b, re.sub(".+", MARK, text[a:b])) for a, b in spans])
+
     def _is_on(self, category: str) -> bool:
         return self._actions[category] != "off"
 

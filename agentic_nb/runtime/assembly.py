@@ -123,7 +123,7 @@ class Assembly:
     def _tool_door(self) -> "ToolDoor":
         from agentic_nb.effects.tool_door import ToolDoor
 
-        door = ToolDoor(self._settings, self._consent, self.redact)
+        door = ToolDoor(self._settings, self._consent, self.redact, self._sanitizer)
         self._closers.append(door.close)
         return door
 
@@ -131,5 +131,8 @@ class Assembly:
     def _screen(self) -> "Screen":
         from agentic_nb.effects.screening import Screen
 
-        sanitizer = Sanitizer(self._settings.values.sanitizer, self.redact.surely)
-        return Screen(sanitizer, self._consent)
+        return Screen(self._sanitizer, self._consent)
+
+    @cached_property
+    def _sanitizer(self) -> Sanitizer:
+        return Sanitizer(self._settings.values.sanitizer, self.redact.surely)

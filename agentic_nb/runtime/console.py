@@ -106,11 +106,19 @@ def _read_decision(text: str, tool: str) -> Decision:
     host.tell(text)
     prompt = _TOOL_PROMPT if tool else _PROMPT
     while True:
-        if not host.kernel():
-            print(prompt, end="", file=sys.stderr, flush=True)
-        verdict, _, comment = input(prompt if host.kernel() else "").strip().partition(" ")
+        line = input(prompt) if host.kernel() else _read_line(prompt)
+        verdict, _, comment = line.strip().partition(" ")
         verdict = verdict.lower().rstrip(",.:")
         if tool and verdict == "rest":
             return Decision(True, host.user_name(), comment.strip(), for_the_rest=True)
         if verdict in _VERDICTS:
             return Decision(_VERDICTS[verdict], host.user_name(), comment.strip())
+
+
+def _read_line(prompt: str) -> str:
+    """Unbuffered: a thread that waits in `input` holds a lock, and Python aborts on it at exit."""
+    print(prompt, end="", file=sys.stderr, flush=True)
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
+        if not (line := keyboard.readline()):
+            raise EOFError
+    return line.decode(sys.stdin.encoding, errors="replace")

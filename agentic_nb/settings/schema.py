@@ -34,6 +34,8 @@ def _joined(value: Any) -> Any:
 
 
 def _from_json(value: Any) -> Any:
+    if isinstance(value, str) and not value.lstrip().startswith("{"):
+        raise ValueError("it must be a [table] in agentic.toml, or a JSON object in a variable")
     return json.loads(value) if isinstance(value, str) else value
 
 

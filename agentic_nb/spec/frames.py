@@ -38,17 +38,29 @@ def as_list(value: Any, limit: int | None = None) -> list[Any]:
     if is_vector(value):
         cells = value.to_list() if hasattr(value, "to_list") else value.tolist()
         return [or_none(cell) for cell in cells]
-    if len(set(value.columns)) < len(value.columns):
+    return _rows(value, _has_labels(value))
+
+
+def _rows(frame: Any, with_labels: bool) -> list[Any]:
+    if len(set(frame.columns)) < len(frame.columns):
         raise Invalid("has a table with two columns of the same name.", "Rename one of them.")
-    columns = _labels(value) | {name: as_list(value[name]) for name in value.columns}
-    return [{name: cells[row] for name, cells in columns.items()} for row in range(len(value))]
+    columns = {name: as_list(frame[name]) for name in frame.columns}
+    if with_labels:
+        columns = {
+            name if columns.get(name, labels) == labels else f"{name} (index)": labels
+            for name, labels in _labels(frame).items()
+        } | columns
+    return [{name: cells[row] for name, cells in columns.items()} for row in range(len(frame))]
 
 
 def as_records(value: Any, limit: int | None = None) -> list[Any]:
-    """Like `as_list`, but a Series with labels, such as `value_counts()` gives, keeps them."""
-    if _is_a(value, "Series") and _has_labels(value):
-        value = value.to_frame("value" if value.name in (None, *value.index.names) else value.name)
-    return as_list(value, limit)
+    """Like `as_list`, for reading whole. Any index but a range is kept: it may be years."""
+    index: Any = getattr(value, "index", None)
+    if not hasattr(index, "names") or (hasattr(index, "step") and index.name is None):
+        return as_list(value, limit)
+    if is_vector(value):
+        value = value.to_frame("value" if value.name in (None, *index.names) else value.name)
+    return _rows(value.iloc[:limit], with_labels=True)
 
 
 def _has_labels(value: Any) -> bool:
@@ -58,8 +70,6 @@ def _has_labels(value: Any) -> bool:
 
 
 def _labels(frame: Any) -> dict[Any, list[Any]]:
-    if not _has_labels(frame):
-        return {}
     names = [f"index_{n}" if name is None else name for n, name in enumerate(frame.index.names)]
     levels = (frame.index.get_level_values(n) for n in range(len(names)))
     return {

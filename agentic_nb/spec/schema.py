@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from agentic_nb.errors import suggest
+from agentic_nb.errors import closest, suggest
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.text import shorten, to_data, to_json
 
@@ -159,5 +159,7 @@ def read_keys(model: type[Keys], data: Mapping[Any, Any], place: Place) -> Keys:
         else:
             is_param = model is StepKeys and key in _COMMON_PARAMS
             remedy = "Put it under the step's `params`." if is_param else suggest(key, known)
+            if "tool" in given and not closest(key, known, 0.8):
+                remedy = "A tool's arguments go under `inputs`."
             place.at(key).error(f'has the unknown key "{key}".', remedy, at_key=True)
     return model.model_validate(given)

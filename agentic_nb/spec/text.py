@@ -11,6 +11,8 @@ from pydantic import BaseModel
 
 from agentic_nb.spec import frames
 
+LEFT_OUT = "characters left out …]"
+
 _PREVIEW_DEPTH = 4
 _WITHOUT_FIELDS = frozenset({type(None), bool, int, float, str, list})
 
@@ -101,7 +103,7 @@ def without_middle(text: str, length: int, cut_before: int = 0) -> str:
         return text
     half = min(length, len(text)) // 2
     left_out = len(text) - 2 * half + cut_before
-    return f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[len(text) - half :]}"
+    return f"{text[:half]}\n[… {left_out:,} {LEFT_OUT}\n{text[len(text) - half :]}"
 
 
 def map_text(data: Any, change: Callable[[str], str]) -> Any:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import importlib.util
+import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -139,6 +140,9 @@ class McpServers:
 def _import_sdk() -> None:
     for module in ("mcp", "jsonschema"):  # A second or two, which would freeze the loop.
         importlib.import_module(module)
+    # With no handler, the SDK's tracebacks would be printed beside our own account of the failure.
+    if not (log := logging.getLogger("mcp")).handlers:
+        log.addHandler(logging.NullHandler())
 
 
 def _client(server: McpServer, secrets: dict[str, str], log: IO[str]) -> Any:
@@ -172,4 +176,4 @@ def _text_of(block: Any) -> str:
 def _innermost(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    return f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n")[0]

@@ -2,14 +2,15 @@
 
 import importlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
-from agentic_nb.errors import Invalid, suggest
+from agentic_nb import host
+from agentic_nb.errors import Invalid, Problem, WorkflowError, closest, suggest
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.functions import check_target, find_function
-from agentic_nb.tools.declaration import DECLARED
+from agentic_nb.tools.declaration import DECLARED, Risk
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -47,6 +48,16 @@ def check_tool(name: str, namespace: Mapping[str, Any]) -> None:
         otherwise = "Run the cell that defines it first, or see `list tools`."
         remedy = suggest(name, [*own, *DECLARED, *BUILT_IN, *entry_points()], otherwise)
         raise Invalid(f'uses the tool "{name}", but there is none.', remedy, near=name)
+
+
+def refuse_misspelt(guarded: Iterable[str]) -> None:
+    """A policy that misses its tool guards nothing. It may name one that is not defined here."""
+    known = {*BUILT_IN, *DECLARED, *host.notebook_namespace()}
+    for name in guarded:
+        match = None if name in known or "*" in name else closest(name, BUILT_IN, 0.85)
+        if match or name in get_args(Risk):
+            remedy = f'Did you mean "{match}"?' if match else "List names or patterns, not risks."
+            raise WorkflowError(Problem(f'A tool policy names "{name}", which is no tool.', remedy))
 
 
 def find_tool(name: str, source: Source) -> "FunctionTool":

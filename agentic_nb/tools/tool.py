@@ -1,12 +1,15 @@
 """A tool, ready to be described to a model and called."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import PurePath
 from typing import Annotated, Any, NotRequired, Protocol, Required, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
@@ -15,6 +18,8 @@ from agentic_nb.tools.declaration import Traits, traits_of
 from agentic_nb.tools.workspace import Workspace
 
 Arguments = Mapping[str, Any]
+
+_MOST_YIELDED = 100_000  # Far more than a model is shown.
 
 
 class Tool(Protocol):
@@ -87,12 +92,13 @@ class FunctionTool:
         try:
             checked: Arguments = self._adapter.validate_python(self._with_paths_as_text(arguments))
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
-            raise bad_arguments(self.name, "; ".join(faults)) from None
+            raise bad_arguments(self.name, _faults(error, arguments)) from None
         return checked
 
     async def call(self, arguments: Arguments, workspace: Workspace) -> Any:
         work = partial(self.function, *[workspace] * self._takes_workspace, **arguments)
+        if workspace.by_model and inspect.isgeneratorfunction(work):
+            work = partial(list, islice(work(), _MOST_YIELDED))
         return await workspace.call.run_function(work, not inspect.iscoroutinefunction(work))
 
     def _with_paths_as_text(self, arguments: Arguments) -> Arguments:
@@ -116,6 +122,9 @@ class FunctionTool:
             if parameter.kind is parameter.POSITIONAL_ONLY:
                 raise TypeError(f"{name} is positional only")
             hint, default = hints.get(name, Any), parameter.default
+            if isinstance(default, FieldInfo):
+                fields[name] = Annotated[hint, default]
+                continue
             if default is None:
                 hint = hint | None
             if notes.get(name):
@@ -133,6 +142,21 @@ class FunctionTool:
 
 def bad_arguments(tool: str, faults: str) -> StepFailure:
     return StepFailure(f"The arguments don't fit {tool}. {faults}.", Severity.FINAL)
+
+
+def _faults(error: ValidationError, arguments: Arguments) -> str:
+    """One for each place. pydantic has one for each member of a union, under that type's name."""
+    found: dict[str, str] = {}
+    for fault in error.errors():
+        value: Any = arguments
+        place = []
+        for key in fault["loc"]:
+            with contextlib.suppress(LookupError, TypeError):
+                value = value[key]
+                place.append(key)
+        place += fault["loc"][-1:] if fault["type"] == "missing" else ()
+        found.setdefault(".".join(map(str, place)), fault["msg"])
+    return "; ".join(f"{place}: {message}" for place, message in list(found.items())[:10])
 
 
 def _annotated(function: Any) -> Any:

@@ -129,6 +129,19 @@ def test_a_gate_asks_in_a_terminal(typed, code):
     assert "gate: Odd?" in shown
 
 
+def test_ctrl_c_at_a_question_cancels_the_run():
+    keyboard, terminal = pty.openpty()
+    command = [*COMMAND, "run", "add", "--input", "n=7"]
+    with subprocess.Popen(command, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE) as asks:
+        shown = b""
+        while b"Approve?" not in shown:
+            shown += os.read(keyboard, 1000)
+        asks.send_signal(signal.SIGINT)
+    os.close(terminal)
+    os.close(keyboard)
+    assert asks.returncode == 1
+
+
 def test_a_tool_call_asks_in_a_terminal(model):
     model.script(*(calls(file_write={"path": name, "content": "\x1b[2J"}) for name in "abc"), "ok")
     write("w.yaml", "steps: [{name: w, prompt: Go, tools: file_write}]")

@@ -243,3 +243,9 @@ def test_a_policy_callback(model, callback, status, is_written):
     agentic_nb.use_tool_policy(callback)
     model.script(writing("x"), "done")
     assert (load(WRITER).run(check=False).status, Path("x").exists()) == (status, is_written)
+
+
+@pytest.mark.parametrize("name", ["file_wirte", "write"])
+def test_a_policy_that_would_miss_its_tool_is_an_error(model, setenv, name):
+    setenv(AGENTIC_TOOLS_DENY=name)
+    assert "which is no tool" in refusal(WRITER)

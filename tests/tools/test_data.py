@@ -55,6 +55,10 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
         ("json_transform", {"data": 1, "query": "[@,@]|" * 40 + "to_string(@)"}, "adds over"),
         ("json_transform", {"data": "a", "query": "to_string([@])|" * 60 + "@"}, "adds over"),
         ("json_transform", {"data": ["a" * 10**5] + [""] * 10**5, "query": "join([0], @)"}, "adds"),
+        ("json_transform", {"data": '{"a": 1}', "query": "a"}, "json_load first"),
+        ("file_write", {"path": "new/", "content": ""}, "names a folder"),
+        ("git_commit", {"message": "All of it", "paths": []}, "at least 1"),
+        ("build_app", {"test": False}, "build_app. test: Input should be a valid string."),
         ("json_transform", {"data": [1], "query": "[?@ > 'a']"}, "JMESPath"),
         ("template_render", {"template": "{{ a.b }}", "values": {"a": {}}}, 'no "b"'),
         ("template_render", {"template": "{{ a.__class__ }}", "values": {"a": 1}}, "has no"),
@@ -99,6 +103,8 @@ def test_memory_outlasts_runs_and_is_searched_by_words():
     assert [entry["key"] for entry in found] == ["pet/cat", "pet%"]
     assert len(use("memory_search", query="CAFE")) == 1
     assert use("memory_search", query="old") == use("memory_search", query="?") == []
+    use("memory_upsert", key="jp", value="東京の天気")
+    assert [len(use("memory_search", query=query)) for query in ("東京", "京都")] == [1, 0]
     assert use("memory_delete", key="pet/cat") == {"deleted": True}
     assert use("memory_search", query="days") == []
     assert Path(".agentic").stat().st_mode & 0o777 == 0o700
@@ -135,6 +141,7 @@ SOURCE = (
     [
         *[(c, True) for c in ("it's unsafe. sales", '"rose 5.8%"', 1200.5, "$1200.50", "5.8%")],
         *[(c, True) for c in (5.8, -7, 2021, 42, "数字")],
+        ("€1200.50", False),
         *[(c, False) for c in ("safe", "rose 5", 5, 8, 200, 1200, 7, -2021, 3, "2020%", "fell")],
     ],
 )

@@ -193,3 +193,25 @@ def test_a_ref_is_only_ever_a_commit(repository, ref):
     for tool in ("git_diff", "git_log"):
         assert "no commit" in try_tool(tool, ref=ref).error
     assert not Path("loot").exists()
+
+
+def test_ranges_and_staged_deletions(repository):
+    write("gone.txt", "text")
+    use("git_commit", message="Add", paths=["gone.txt"])
+    git("rm", "gone.txt")
+    use("git_commit", message="Remove", paths=["gone.txt"])
+    assert "-text" in use("git_diff", ref="HEAD~1..HEAD")
+    assert [entry["subject"] for entry in use("git_log", ref="HEAD~1..")] == ["Remove"]
+
+
+@pytest.mark.parametrize("pattern", ["./.ci/x/*.py", "*.{py,csv}", ".ci/**/*.py"])
+def test_patterns_as_people_write_them(pattern):
+    write(".ci/x/a.py" if "/" in pattern else "a.csv", "")
+    assert len(use("search_files", pattern=pattern)["paths"]) == 1
+
+
+def test_a_large_file_is_named_by_a_search_and_its_start_can_be_read():
+    Path("big.csv").write_bytes(b"id\r\n" * 6_000_000)
+    assert use("grep", pattern="id")["too_large"] == ["big.csv"]
+    assert use("file_read", path="big.csv", lines=2) == "id\nid"
+    assert "Only the first" in try_tool("file_read", path="big.csv", start_line=2).error

@@ -7,6 +7,7 @@ import threading
 from typing import Literal
 
 import pandas as pd
+import pydantic
 import pytest
 from pydantic import BaseModel
 
@@ -267,3 +268,27 @@ def test_mistakes_are_load_errors(keys, words):
 @pytest.mark.parametrize(("inputs", "words"), [("{pth: a}", '"path"?'), ("{}", 'no "path"')])
 def test_a_tool_steps_argument_names_are_checked_before_the_run(inputs, words):
     assert words in refusal(f"steps: [{{name: a, tool: file_read, inputs: {inputs}}}]")
+
+
+def test_field_defaults_and_generators(model):
+    def count(to: int = pydantic.Field(3, description="The end.")):
+        yield from range(to)
+
+    model.script(calls(count={}), "done")
+    run(step("count"), count=count).check()
+    assert "The end." in str(model.received[0].tools)
+    assert model.received[1].results == ["[0, 1, 2]"]
+
+
+@pytest.mark.parametrize(
+    ("table", "label"),
+    [
+        (pd.DataFrame({"revenue": [5, 7]}, index=[2023, 2031]), "2023"),
+        (pd.Series([10, 10, 25]).value_counts(), "25"),
+        (pd.DataFrame({"city": ["Oslo"]}).groupby("city").agg({"city": "count"}), "Oslo"),
+    ],
+)
+def test_a_table_reaches_the_model_with_its_labels(model, table, label):
+    model.script(calls(f={}), "done")
+    run(step("f"), f=lambda: table).check()
+    assert label in model.received[1].results[0]

@@ -51,7 +51,9 @@ async def execute_python(
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "script.py")
         script.write_bytes(code.encode(errors="replace"))
-        command = [sys.executable, "-u", "-X", "utf8", str(script)]
+        # Through -c, modules in the working folder can be imported, as they can in the notebook.
+        start = "import runpy, sys; runpy.run_path(sys.argv.pop(), run_name='__main__')"
+        command = [sys.executable, "-u", "-X", "utf8", "-c", start, str(script)]
         finished = await run_child(workspace, command, workspace.fence.base, timeout)
     return (finished.checked("The script") if check else finished)._asdict()
 

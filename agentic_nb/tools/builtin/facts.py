@@ -13,6 +13,7 @@ _NUMBER = re.compile(
     r"(?:(?<![\w)])(-)[$€£¥]?)?(?<![a-z\d])(?<!\d[.,])"
     r"(\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++(?:\.\d++)?|(?<![\w.])\.\d++)(?![.,]?\d)( ?%)?"
 )
+_CURRENCIES = "$€£¥"
 _AROUND = 80
 
 
@@ -26,8 +27,9 @@ def verify_fact(claim: str | int | float, source: str) -> dict[str, Any]:
     wanted = _plain(claim if isinstance(claim, str) else f"{Decimal(str(claim)):f}").strip("\"' ")
     if not wanted:
         raise StepFailure("The claim is empty.")
-    number = _NUMBER.fullmatch(wanted.lstrip("$€£¥"))
-    span = _find_number(number, text) if number else _find_quote(wanted, text)
+    number = _NUMBER.fullmatch(wanted.lstrip(_CURRENCIES))
+    currency = wanted[0] if wanted[0] in _CURRENCIES else ""
+    span = _find_number(number, currency, text) if number else _find_quote(wanted, text)
     return {
         "verified": span is not None,
         "kind": "number" if number else "quote",
@@ -39,10 +41,13 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
 
 
-def _find_number(wanted: re.Match[str], text: str) -> tuple[int, int] | None:
+def _find_number(wanted: re.Match[str], currency: str, text: str) -> tuple[int, int] | None:
     value = _value(wanted)
-    found = (m for m in _NUMBER.finditer(text) if _value(m) == value and (m[3] or not wanted[3]))
-    return next((match.span() for match in found), None)
+    for match in _NUMBER.finditer(text):
+        around = text[max(0, match.start() - 2) : match.end() + 2]
+        if _value(match) == value and (match[3] or not wanted[3]) and currency in around:
+            return match.span()
+    return None
 
 
 def _value(number: re.Match[str]) -> Decimal:

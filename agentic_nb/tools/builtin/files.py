@@ -9,7 +9,9 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from agentic_nb.errors import StepFailure
+from agentic_nb.errors import Forbidden, StepFailure
+from agentic_nb.guard.redaction import MARK
+from agentic_nb.spec.text import LEFT_OUT
 from agentic_nb.tools.declaration import builtin
 from agentic_nb.tools.workspace import Workspace
 
@@ -42,10 +44,18 @@ def file_read(
     workspace: Workspace, path: str, start_line: PositiveInt = 1, lines: PositiveInt | None = None
 ) -> str:
     """Reads a text file: all of it, or so many lines from `start_line` on."""
-    text = read_text(workspace.fence.path(path), path)
+    real = workspace.fence.path(path)
     if start_line == 1 and lines is None:
-        return text
-    return "\n".join(text.split("\n")[start_line - 1 :][:lines])
+        return read_text(real, path)
+    with plain_errors(path):
+        _require_file(real, path)
+        with real.open(encoding="utf-8-sig") as file:
+            start = file.read(FILE_BYTES)
+            is_whole = not file.read(1)
+    chosen = workspace.before_cutting(start).split("\n")[start_line - 1 :]
+    if not is_whole and (lines is None or lines >= len(chosen)):
+        raise StepFailure(f"Only the first {FILE_BYTES // 2**20} MB of {path} can be read.")
+    return "\n".join(chosen[:lines])
 
 
 @builtin("read")
@@ -73,8 +83,15 @@ def file_write(
     """Writes text to a file, replacing it unless `append` is true. Makes missing folders."""
     real, data = workspace.fence.path(path), content.encode(errors="replace")
     with plain_errors(path):
+        if path.endswith("/"):
+            raise StepFailure(f"{path} names a folder. Add the file's name.")
         if real.exists():
             _require_file(real, path)
+            if not append and _loses_what_was_withheld(workspace, real, content):
+                raise Forbidden(
+                    f"{path} has parts that were withheld from the model, and this would replace "
+                    "them with the marks that it saw. Write to another file."
+                )
         real.parent.mkdir(parents=True, exist_ok=True)
         if append:
             with real.open("ab") as file:
@@ -134,6 +151,16 @@ def directory_create(workspace: Workspace, path: str) -> dict[str, str]:
     return {"path": workspace.fence.shown(real)}
 
 
+def _loses_what_was_withheld(workspace: Workspace, real: Path, content: str) -> bool:
+    marks = [mark for mark in (MARK, LEFT_OUT) if mark in content]
+    if not marks or real.stat().st_size > FILE_BYTES:
+        return bool(marks)
+    old = real.read_text(encoding="utf-8", errors="replace")
+    if LEFT_OUT in content and LEFT_OUT not in old:
+        return True
+    return content.count(MARK) > old.count(MARK) and workspace.sanitizer(old).text != old
+
+
 def _require_file(real: Path, shown: AnyPath) -> None:
     """Opening a pipe would block for good, and a folder may hold what is off limits."""
     if not real.is_file():
@@ -146,7 +173,9 @@ def _target(workspace: Workspace, source: Path, destination: str, overwrite: boo
         target = workspace.fence.path(target / source.name)
     if target.exists():
         _require_file(target, destination)
-        if not overwrite or target.samefile(source):
+        if target.samefile(source):
+            raise StepFailure(f"{destination} is that same file.")
+        if not overwrite:
             raise StepFailure(f"{destination} exists. To replace it, set `overwrite`.")
     target.parent.mkdir(parents=True, exist_ok=True)
     return target

@@ -1,5 +1,6 @@
 """The repository around the base folder. Nothing outside that folder is shown or committed."""
 
+import os
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -31,9 +32,9 @@ async def git_status(workspace: Workspace) -> dict[str, Any]:
 async def git_diff(
     workspace: Workspace, ref: str | None = None, staged: bool = False, path: str = "."
 ) -> str:
-    """Gives the unstaged changes, the staged ones, or all changes since the commit `ref`."""
+    """Gives the unstaged changes, the staged ones, or those since the commit `ref`, or in a..b."""
     flags = ["--no-ext-diff", "--no-textconv", "--no-color", "--relative", *["--cached"] * staged]
-    since = [await _commit(workspace, ref)] if ref else []
+    since = [await _range(workspace, ref)] if ref else []
     return await _git(workspace, "diff", *flags, *since, *_paths(workspace, [path]))
 
 
@@ -47,7 +48,7 @@ async def git_log(
     """Lists the newest commits that changed a path."""
     flags = (f"--max-count={limit}", "-z", f"--format={'%n'.join(_LOG_FIELDS.values())}")
     log = await _git(
-        workspace, "log", *flags, await _commit(workspace, ref), *_paths(workspace, [path])
+        workspace, "log", *flags, await _range(workspace, ref), *_paths(workspace, [path])
     )
     entries = (entry.split("\n", 3) for entry in log.split("\0") if entry)
     return [dict(zip(_LOG_FIELDS, entry, strict=True)) for entry in entries]
@@ -55,12 +56,14 @@ async def git_log(
 
 @builtin("write")
 async def git_commit(
-    workspace: Workspace, message: str, paths: list[str] | None = None
+    workspace: Workspace,
+    message: Annotated[str, Field(pattern=r"\S")],
+    paths: Annotated[list[str], Field(min_length=1)] | None = None,
 ) -> dict[str, str]:
     """Commits the given paths, or else every change to tracked files. Runs no hooks."""
     chosen = _paths(workspace, paths or ["."])
-    if paths:
-        await _git(workspace, "add", *chosen)
+    if present := [path for path in paths or () if os.path.lexists(workspace.fence.base / path)]:
+        await _git(workspace, "add", "--intent-to-add", *_paths(workspace, present))
     await _git(workspace, "commit", f"--message={workspace.hide_secrets(message)}", *chosen)
     return {"commit": await _commit(workspace, "HEAD")}
 
@@ -69,6 +72,12 @@ async def _git(workspace: Workspace, *arguments: str) -> str:
     settings = [part for setting in _NO_CODE + _PLAIN_OUTPUT for part in ("-c", setting)]
     command = [find_program("git"), "--no-optional-locks", *settings, *arguments]
     return (await run_child(workspace, command, workspace.fence.base)).checked("git").stdout
+
+
+async def _range(workspace: Workspace, ref: str) -> str:
+    first, dots, last = ref.partition("..." if "..." in ref else "..")
+    ends = (first, last) if dots else (first,)
+    return dots.join([await _commit(workspace, end or "HEAD") for end in ends])
 
 
 async def _commit(workspace: Workspace, ref: str) -> str:

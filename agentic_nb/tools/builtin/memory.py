@@ -58,7 +58,7 @@ def memory_upsert(
             " ON CONFLICT DO UPDATE SET value = excluded.value RETURNING id",
             (workspace.hide_secrets(namespace), key, stored),
         ).fetchall()
-        text = " ".join(words).encode(errors="replace").decode()
+        text = _parted(" ".join(words)).encode(errors="replace").decode()
         memory.execute("INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", (row, text))
     return {"key": key}
 
@@ -94,7 +94,7 @@ def memory_search(
 ) -> list[dict[str, Any]]:
     """Finds the memories that have any of the query's words, best match first."""
     # Quoted, so that no word is read as the search language's.
-    words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", query)[:_QUERY_WORDS])
+    words = " OR ".join(f'"{_parted(word)}"' for word in re.findall(r"\w+", query)[:_QUERY_WORDS])
     with _memory(workspace) as memory:
         rows = memory.execute(
             "SELECT key, value FROM words JOIN notes ON notes.id = words.rowid"
@@ -112,6 +112,11 @@ def memory_delete(workspace: Workspace, key: Key, namespace: Key = "default") ->
         rows = memory.execute(query, (namespace, key)).fetchall()
         memory.executemany("DELETE FROM words WHERE rowid = ?", rows)
     return {"deleted": bool(rows)}
+
+
+def _parted(text: str) -> str:
+    """Chinese, Japanese and Thai have no spaces, so there each character counts as a word."""
+    return re.sub(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]", r" \g<0> ", text)
 
 
 @contextlib.contextmanager

@@ -20,6 +20,8 @@ _BUILDERS = frozenset({"multi_select_list", "multi_select_dict", "function_expre
 @builtin("none")
 def json_transform(data: Any, query: str) -> Any:
     """Picks from and reshapes data with a JMESPath query, such as items[?price > `5`].name."""
+    if isinstance(data, str) and data.lstrip().startswith(("{", "[")):
+        raise StepFailure("The data is text. Read it with json_load first.")
     try:
         return _Interpreter().visit(jmespath.compile(query).parsed, to_data(data))
     except (ValueError, TypeError, RecursionError) as error:

@@ -1,11 +1,10 @@
 """Finding files by name and by content."""
 
-import contextlib
 import math
 import time
 from collections.abc import Iterator
 from fnmatch import fnmatch
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +13,7 @@ from pydantic import Field
 
 from agentic_nb.errors import StepFailure
 from agentic_nb.spec.text import shorten
-from agentic_nb.tools.builtin.files import read_text
+from agentic_nb.tools.builtin.files import FILE_BYTES, read_text
 from agentic_nb.tools.declaration import builtin
 from agentic_nb.tools.workspace import Workspace
 
@@ -48,7 +47,9 @@ def grep(
     try:
         # Unlike `re`, it can be timed out, and lets other threads run.
         compiled = regex.compile(pattern, regex.MULTILINE | regex.IGNORECASE * ignore_case)
-        return _first("matches", _matches(workspace, compiled, path, glob), limit)
+        too_large: list[str] = []
+        matches = _matches(workspace, compiled, _texts(workspace, path, glob, too_large))
+        return _first("matches", matches, limit) | {"too_large": too_large}
     except regex.error as error:
         raise StepFailure(f"The pattern is no regular expression: {error}.") from None
     except TimeoutError:
@@ -61,13 +62,27 @@ def _unrolled_length(pattern: str) -> int:
     return math.prod(counts) if "(" in pattern else sum(counts)
 
 
-def _matches(workspace: Workspace, compiled: Any, path: str, glob: str) -> Iterator[dict[str, Any]]:
-    deadline = time.monotonic() + SEARCH_SECONDS
+def _texts(
+    workspace: Workspace, path: str, glob: str, too_large: list[str]
+) -> Iterator[tuple[Path, str]]:
     is_one_file = workspace.fence.path(path).is_file()
     for file in _files(workspace, path, glob):
-        text = ""
-        with contextlib.suppress(*() if is_one_file else (StepFailure,)):  # Not text, or too large.
-            text = read_text(file, path).replace("\r\n", "\n")
+        try:
+            text = read_text(file, path)
+        except StepFailure:
+            if is_one_file:
+                raise
+            if file.is_file() and file.stat().st_size > FILE_BYTES:
+                too_large.append(workspace.fence.shown(file))
+        else:
+            yield file, workspace.before_cutting(text.replace("\r\n", "\n"))
+
+
+def _matches(
+    workspace: Workspace, compiled: Any, texts: Iterator[tuple[Path, str]]
+) -> Iterator[dict[str, Any]]:
+    deadline = time.monotonic() + SEARCH_SECONDS
+    for file, text in texts:
         position, number = 0, 1
         while position < len(text):
             if (left := deadline - time.monotonic()) <= 0:
@@ -87,11 +102,19 @@ def _files(workspace: Workspace, path: str, pattern: str) -> Iterator[Path]:
     root = workspace.fence.path(path)
     if not root.exists():
         raise StepFailure(f"There is no {path}.")
-    patterns = {pattern, pattern.replace("**/", "")}
-    for file in [root] if root.is_file() else workspace.fence.walk(root):
+    spellings = _without_braces(pattern.removeprefix("./"))
+    patterns = {each for spelt in spellings for each in (spelt, spelt.replace("**/", ""))}
+    for file in [root] if root.is_file() else workspace.fence.walk(root, pattern.split("/")):
         below = str(file)[len(str(root)) :].lstrip("/\\") if "/" in pattern else file.name
         if any(fnmatch(below, each) for each in patterns):
             yield file
+
+
+def _without_braces(pattern: str) -> list[str]:
+    """`*.{py,csv}` as `*.py` and `*.csv`."""
+    parts = regex.split(r"\{([^{}]*,[^{}]*)\}", pattern, maxsplit=2)
+    choices = (part.split(",") if n % 2 else [part] for n, part in enumerate(parts))
+    return list(map("".join, product(*choices)))
 
 
 def _first(name: str, found: Iterator[Any], limit: int) -> dict[str, Any]:

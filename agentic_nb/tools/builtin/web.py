@@ -20,7 +20,7 @@ _REDIRECTS = 5
 _SECONDS = 60
 _CARRY_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
 
-Query = dict[str, str | int | float] | None
+Query = dict[str, str | int | float | list[str | int | float]] | None
 Headers = dict[str, str] | None
 
 
@@ -101,19 +101,19 @@ def _session(workspace: Workspace, url: URL) -> aiohttp.ClientSession:
     is_allowed = not allowed.isdisjoint((url.host, f"{url.host_subcomponent}:{url.port}"))
     connector = aiohttp.TCPConnector(
         resolver=aiohttp.ThreadedResolver(),
-        socket_factory=None if is_allowed else partial(_public_socket, str(url.host)),
+        socket_factory=None if is_allowed else partial(_public_socket, url),
         happy_eyeballs_delay=None,
     )
     return aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(_SECONDS))
 
 
-def _public_socket(host: str, candidate: Any) -> socket.socket:
+def _public_socket(url: URL, candidate: Any) -> socket.socket:
     """Judges the very address about to be dialled, so that a name can't change in between."""
     family, kind, protocol, _, (address, *_) = candidate
     if not is_public(address):
         raise Forbidden(
-            f"{host} is at {address}, which is not a public address. "
-            "To reach it, list it in AGENTIC_HTTP_ALLOWED_HOSTS."
+            f"{url.host} is at {address}, which is not a public address. To reach it, list "
+            f"{url.host_subcomponent}:{url.port} in AGENTIC_HTTP_ALLOWED_HOSTS."
         )
     return socket.socket(family, kind, protocol)
 
@@ -136,10 +136,12 @@ async def _result(response: aiohttp.ClientResponse, check: bool) -> dict[str, An
         body += chunk
         if len(body) > BODY_BYTES:
             raise StepFailure(f"The response is over {BODY_BYTES // 2**20} MB.")
+    charset = response.charset or "utf-8-sig"
     try:
-        content: Any = body.decode(response.charset or "utf-8-sig", errors="replace")
-    except LookupError:
-        raise StepFailure(f"The response has the unknown charset {response.charset}.") from None
+        content: Any = body.decode(charset, "strict" if response.ok else "replace")
+    except (LookupError, UnicodeError):
+        what = f"{response.charset or 'UTF-8'} text, but {response.content_type}"
+        raise StepFailure(f"The response is not {what}. Fetch it in a Python step.") from None
     if check and response.status >= 400:
         raise StepFailure(
             f"{response.url.host} answered {response.status}: {shorten(content, 9000)}"
