@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from agentic_nb.commands.runs import prune, runs
 from agentic_nb.errors import WorkflowError
 from agentic_nb.guard.redaction import Redactor
 from agentic_nb.guard.sanitizer import Sanitizer, Screened, detector
 from agentic_nb.guard.tool_policy import use_tool_policy
+from agentic_nb.runtime.history import get_run
 from agentic_nb.runtime.run import Run, RunFailed
-from agentic_nb.runtime.workflow import Workflow, load, loads
+from agentic_nb.runtime.workflow import Workflow, load, loads, resume
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.settings.variables import use_secrets
 from agentic_nb.tools.declaration import tool
@@ -24,8 +26,12 @@ __all__ = [
     "__version__",
     "default_model",
     "detector",
+    "get_run",
     "load",
     "loads",
+    "prune",
+    "resume",
+    "runs",
     "sanitize",
     "tool",
     "use_secrets",

@@ -4,9 +4,15 @@ import importlib
 import os
 import platform
 import sys
+import tempfile
 
-BENCHMARKS = ("overhead", "critical_path", "cold_start", "model_calls", "watched_calls", "panning")
+BENCHMARKS = (
+    *("overhead", "stored_steps", "items", "critical_path", "cold_start", "model_calls"),
+    *("scaling", "watched_calls", "panning"),
+)
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or BENCHMARKS:
-    importlib.import_module(f"benchmarks.{name}").main()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["AGENTIC_HOME"] = f"{folder}/home"
+        importlib.import_module(f"benchmarks.{name}").main()

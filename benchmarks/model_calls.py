@@ -3,6 +3,7 @@
 import asyncio
 import operator
 import os
+from functools import partial
 from typing import Annotated, TypedDict
 from unittest import mock
 
@@ -29,8 +30,10 @@ steps:
 """
 
 
-async def with_agentic_nb():
-    run = await agentic_nb.loads(WORKFLOW).arun({"prompts": PROMPTS})
+async def with_agentic_nb(cache=False):
+    run = await agentic_nb.loads(WORKFLOW).arun({"prompts": PROMPTS}, cache=cache)
+    if run.usage.calls != (0 if cache else CALLS):
+        raise AssertionError(f"{run.usage.calls} calls were made")
     return run.steps["ask"].result
 
 
@@ -67,6 +70,7 @@ async def with_langgraph():
 def main():
     contenders = {
         "agentic_nb": with_agentic_nb,
+        "agentic_nb, all cached": partial(with_agentic_nb, cache=True),
         "LangGraph with ChatOpenAI on aiohttp": with_langgraph,
         "gather over the default OpenAI client": with_default_client,
     }
@@ -79,6 +83,8 @@ def main():
         ["Contender", "Calls a second", "Ours over theirs", "Target"],
         [
             [name, f"{CALLS / time:,.0f}", f"{time / seconds['agentic_nb']:.2f}x", target]
-            for (name, time), target in zip(seconds.items(), ("", "2x", "1.5x"), strict=True)
+            for (name, time), target in zip(
+                seconds.items(), ("", "0.2x at most", "2x", "1.5x"), strict=True
+            )
         ],
     )

@@ -1,6 +1,8 @@
 """The engine's cost for each step, on 1,000 async steps that do next to nothing."""
 
 import asyncio
+import os
+from unittest import mock
 
 from benchmarks.measuring import median_seconds, print_table
 from benchmarks.peers import with_agentic_nb, with_hamilton, with_langgraph
@@ -24,6 +26,7 @@ async def row(shape, needs, expected):
     return [shape, *each, f"{seconds['hamilton'] / seconds['ours']:.2f}x"]
 
 
+@mock.patch.dict(os.environ, AGENTIC_STORE="memory")
 def main():
     shapes = [("Chain", CHAIN, STEPS), ("Fan", FAN, 2 * len(BRANCHES) + 1)]
     print_table(

@@ -25,11 +25,12 @@ def record(name, run, started):
 """
 HEADLESS = """
 started = time.perf_counter()
-record("headless", await agentic_nb.load("calls.yaml").arun({"prompts": prompts}), started)
+run = await agentic_nb.load("calls.yaml").arun({"prompts": prompts}, fresh=True)
+record("headless", run, started)
 """
 CANVAS = """
 started = time.perf_counter()
-run = %workflow run calls.yaml
+run = %workflow run calls.yaml --fresh
 record("canvas", run, started)
 """
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from agentic_nb.agents.briefing import repair_request
+from agentic_nb.effects.replies import Replies
 from agentic_nb.errors import StepFailure
 from agentic_nb.models.messages import Prompt, Reply, Request, ToolCall, ToolResults
 from agentic_nb.spec.outputs import Output, faults
@@ -25,8 +26,8 @@ _decoder = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
 @dataclass(slots=True)
 class Conversation:
     request: Request  # It grows by each reply, and by what is said back.
-    send: Callable[[Request], Awaitable[Reply]]
-    use_tools: Callable[[Sequence[ToolCall]], Awaitable[ToolResults]]
+    replies: Replies
+    use_tools: Callable[[Sequence[ToolCall], str], Awaitable[ToolResults]]
     max_turns: int
     _tool_turns: int = 0
 
@@ -34,6 +35,7 @@ class Conversation:
         reply = await self._answer()
         if not reply.text.strip():
             raise StepFailure(f"The reply of {reply.model} was empty.")
+        self.replies.accept(reply)
         return reply
 
     async def outputs(self, declared: Mapping[str, Output]) -> tuple[dict[str, Any], Reply]:
@@ -42,6 +44,7 @@ class Conversation:
             fields = _json_object(reply.text, declared)
             found = ["it is not one JSON object"] if fields is None else faults(declared, fields)
             if fields is not None and not found:
+                self.replies.accept(reply)
                 return {name: fields[name] for name in declared}, reply
             if reply.text.strip():  # Providers refuse an empty turn, so then we just ask again.
                 self._add(reply, Prompt(repair_request(found, declared)))
@@ -53,14 +56,15 @@ class Conversation:
 
     async def _answer(self) -> Reply:
         """The next reply that calls no tool."""
-        while (reply := _complete(await self.send(self.request))).tool_calls:
+        while (reply := _complete(await self.replies.ask(self.request))).tool_calls:
             self._tool_turns += 1
             if self._tool_turns >= self.max_turns:  # No turn is left to read their results.
                 raise StepFailure(
                     f"{reply.model} was still calling tools in turn {self.max_turns}. "
                     "Raise `max_turns`, or give it a narrower task."
                 )
-            self._add(reply, await self.use_tools(reply.tool_calls))
+            self.replies.accept(reply)
+            self._add(reply, await self.use_tools(reply.tool_calls, self.replies.turn_key))
         return reply
 
     def _add(self, reply: Reply, response: Prompt | ToolResults) -> None:

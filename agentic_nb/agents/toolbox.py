@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from agentic_nb.effects.asking import Unanswered
+from agentic_nb.effects.asking import Halted
+from agentic_nb.effects.journal import ALWAYS_RUNS
 from agentic_nb.effects.screening import Screen
-from agentic_nb.effects.tool_door import ToolDoor
+from agentic_nb.effects.tool_door import ToolDoor, Use
 from agentic_nb.engine.call import Call
 from agentic_nb.engine.failures import summary_of
 from agentic_nb.errors import Forbidden, Invalid, StepFailure
@@ -17,6 +18,7 @@ from agentic_nb.models.messages import ToolCall, ToolResult, ToolResults, ToolSp
 from agentic_nb.spec.attachments import as_words
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.text import shorten, without_middle
+from agentic_nb.store.digests import digest
 from agentic_nb.tools.declaration import HARMLESS
 from agentic_nb.tools.tool import Tool
 
@@ -47,29 +49,39 @@ class Toolbox:
             self._specs[alias] = _spec(alias, tool)
         return tuple(self._specs[alias] for alias in self._names)
 
-    async def answer(self, call: Call, asked: Sequence[ToolCall]) -> ToolResults:
+    async def answer(self, call: Call, asked: Sequence[ToolCall], turn: str) -> ToolResults:
         """Runs one turn's calls side by side. All of them end before any failure is raised."""
-        attempts = (self._answer(call, each, number) for number, each in enumerate(asked))
+        attempts = (self._answer(call, each, n, turn) for n, each in enumerate(asked))
         results = await asyncio.gather(*attempts, return_exceptions=True)
         for result in results:
             if isinstance(result, BaseException):
                 raise result
         return ToolResults(tuple(r for r in results if isinstance(r, ToolResult)))
 
-    async def _answer(self, call: Call, asked: ToolCall, number: int) -> ToolResult:
+    async def _answer(self, call: Call, asked: ToolCall, number: int, turn: str) -> ToolResult:
+        journal, name = self._door.journal, self._shown(asked)
+        key = digest((turn, number, asked.arguments, journal.code_keys.get(name, name)))
+        if name != ALWAYS_RUNS and (kept := journal.take(call, key)):
+            (text, is_error), _ = await journal.unpack(kept)
+            text = await self._readable(call, text, f"the result of {name}", is_cut=True)
+        else:
+            text, is_error = await self._try(call, asked, number, key)
+            text = await self._readable(call, text, f"the result of {name}")
+            await journal.keep(call, key, [text, is_error])
+        return ToolResult(asked.id, text or "(nothing)", is_error)
+
+    async def _try(self, call: Call, asked: ToolCall, number: int, key: str) -> tuple[str, bool]:
         try:
-            text, is_error = as_words(await self._run(call, asked, number)), False
-        except Unanswered:
+            return as_words(await self._run(call, asked, number, key)), False
+        except Halted:
             raise
         except KeyboardInterrupt:  # Leaving a task, this and SystemExit would kill the kernel.
             call.execution.cancel_run()
             raise asyncio.CancelledError from None
         except (Exception, SystemExit) as error:
-            text, is_error = f"Error: {summary_of(error)}", True
-        text = await self._readable(call, text, f"the result of {self._shown(asked)}")
-        return ToolResult(asked.id, text or "(nothing)", is_error)
+            return f"Error: {summary_of(error)}", True
 
-    async def _run(self, call: Call, asked: ToolCall, number: int) -> Any:
+    async def _run(self, call: Call, asked: ToolCall, number: int, key: str) -> Any:
         try:
             if asked.name not in self._names:
                 listed = ", ".join(self._names) or "none"
@@ -85,9 +97,9 @@ class Toolbox:
             raise
         tool = self._tools[asked.name]
         why_ask = None if tool.traits.risk in HARMLESS else ""
-        return (await self._door.call(call, tool, arguments, True, why_ask)).result
+        return (await self._door.call(call, tool, Use(arguments, True, why_ask, key))).result
 
-    async def _readable(self, call: Call, text: str, source: str) -> str:
+    async def _readable(self, call: Call, text: str, source: str, is_cut: bool = False) -> str:
         length, half = len(text), RESULT_CHARACTERS // 2 + _MARGIN
         if length > 2 * half:
             text = f"{text[:half]}\n{text[-half:]}"
@@ -96,7 +108,7 @@ class Toolbox:
             text = await self._screen(call, text, source)
         except Forbidden as error:
             return f"Error: {error}"
-        return without_middle(text, RESULT_CHARACTERS, left_out)
+        return text if is_cut else without_middle(text, RESULT_CHARACTERS, left_out)
 
     def _shown(self, asked: ToolCall) -> str:
         return self._names.get(asked.name) or shorten(asked.name, 100)

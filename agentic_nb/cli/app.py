@@ -2,25 +2,25 @@
 
 import argparse
 import contextlib
-import dataclasses
 import io
 import json
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from agentic_nb.commands.arguments import command_parser, parse_inputs
+from agentic_nb.commands.arguments import command_parser, parse_inputs, run_options
 from agentic_nb.commands.notebooks import NotebookJob, notebook_job, run_notebook
+from agentic_nb.commands.run_data import run_data
+from agentic_nb.commands.runs import decide, prune_as_asked, run_text, runs_asked_for
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import WorkflowError
 from agentic_nb.events.status import SUCCEEDED, WAITING, Status
-from agentic_nb.events.values import Usage
 from agentic_nb.runtime.blocking import run_blocking
 from agentic_nb.runtime.console import ask_on_stdin, print_progress
-from agentic_nb.runtime.run import Run, RunFailed
+from agentic_nb.runtime.history import get_run
+from agentic_nb.runtime.run import RunFailed
 from agentic_nb.spec.text import to_data
 from agentic_nb.version import __version__
-from agentic_nb.views.captions import notices
 from agentic_nb.views.terminal import printable
 
 _INVALID = 2
@@ -41,8 +41,18 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     if job := notebook_job(arguments):
         return _run_notebook(job, as_json)
     match arguments.command:
-        case "run":
+        case "run" | "resume":
             return _run_workflow(arguments)
+        case "runs":
+            found = runs_asked_for(arguments)
+            print(_json(found) if as_json else found)
+        case "show":
+            run = get_run(arguments.run)
+            print(_json(run_data(run)) if as_json else run_text(run))
+        case "approve" | "reject":
+            print(decide(arguments))
+        case "prune":
+            print(prune_as_asked(arguments))
         case "validate":
             for workflow in validate(arguments.targets, {}):
                 print(printable(f"{workflow.name} is valid."))
@@ -75,7 +85,7 @@ def _run_workflow(arguments: argparse.Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr):
         workflow = workflow_to_run(arguments, {})
         inputs = parse_inputs(arguments.input)
-        run = workflow.prepare(inputs, only=arguments.only, approve=arguments.approve)
+        run = workflow.prepare(inputs, **run_options(arguments))
         print_progress(run)
         ask_on_stdin(run)
         with contextlib.suppress(KeyboardInterrupt):
@@ -83,48 +93,11 @@ def _run_workflow(arguments: argparse.Namespace) -> int:
     if run.status is not SUCCEEDED:
         _tell(RunFailed(run))
     if arguments.json:
-        print(_json(_run_data(run)))
+        print(_json(run_data(run)))
     elif run.status is SUCCEEDED:
         for name, value in run.outputs.items():
             print(printable(f"{name}: {run.subject.text(value)}"))
     return _exit_code(run.status)
-
-
-def _run_data(run: Run) -> dict[str, Any]:
-    hidden = run.subject.data
-    return {
-        "id": run.id,
-        "name": run.name,
-        "status": run.status,
-        "error": run.error,
-        "placeholder": run.placeholder,
-        "notices": hidden(notices(run.state)),
-        "outputs": hidden(run.outputs),
-        "steps": {
-            name: {
-                "status": step.status,
-                "result": hidden(step.result),
-                "outputs": hidden(step.outputs),
-                "error": step.error,
-                "reason": step.reason,
-                "decision": hidden(step.decision),
-                "seconds": step.seconds,
-                "model": hidden(step.model),
-                "usage": _usage_data(step.usage),
-                "tool_calls": [
-                    {"tool": call.tool, "arguments": hidden(call.arguments), "error": call.error}
-                    for call in step.tool_calls
-                ],
-                "flags": hidden(step.flags),
-            }
-            for name, step in run.steps.items()
-        },
-        "usage": _usage_data(run.usage),
-    }
-
-
-def _usage_data(usage: Usage) -> dict[str, Any]:
-    return dataclasses.asdict(usage) | {"tokens": usage.tokens, "cost": usage.cost}
 
 
 def _run_notebook(job: NotebookJob, as_json: bool) -> int:

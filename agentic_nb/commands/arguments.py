@@ -2,12 +2,15 @@
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from agentic_nb.errors import Invalid, Problem, WorkflowError
+from agentic_nb.runtime.preparing import Options
 from agentic_nb.spec.table_files import read_text
+
+_RUN = "a run's id, or a workflow's name for its newest run"
 
 
 class Parser(argparse.ArgumentParser):
@@ -26,6 +29,10 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     run.add_argument("target", help="a workflow's name, a YAML file or a notebook")
     _add_run_flags(run, in_notebook)
     _add_output_flag(run)
+    resume = commands.add_parser("resume", help="go on with a run, repeating nothing finished")
+    resume.add_argument("run", help=_RUN)
+    _add_run_flags(resume, in_notebook, can_name_a_run=False)
+    about_runs = _add_store_commands(commands.add_parser)
 
     validate = commands.add_parser("validate", help="check workflows without running anything")
     validate.add_argument("targets", nargs="+", metavar="target", help="a name or a YAML file")
@@ -40,9 +47,34 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     _add_output_flag(commands.add_parser("demo", help="run the quickstart notebook headless"))
     commands.add_parser("version", help="show the installed version")
     if not in_notebook:
-        for command in (run, listing, doctor):
+        for command in (run, resume, *about_runs, listing, doctor):
             command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
+
+
+def _add_store_commands(add: Callable[..., Parser]) -> list[Parser]:
+    """Gives those whose result is data."""
+    runs = add("runs", help="list the stored runs, newest first")
+    runs.add_argument("--workflow", metavar="NAME")
+    runs.add_argument("--status")
+    runs.add_argument("--since", metavar="AGE", help="such as 2h or 7d")
+    runs.add_argument("--limit", type=int, default=20, metavar="N")
+    runs.add_argument("--offset", type=int, default=0, metavar="N")
+
+    show = add("show", help="show a stored run")
+    show.add_argument("run", help=_RUN)
+
+    for verb in ("approve", "reject"):
+        answer = add(verb, help=f"{verb} a gate that a run waits at")
+        answer.add_argument("run", help=_RUN)
+        answer.add_argument("step")
+        answer.add_argument("--comment", default="")
+        answer.add_argument("--content", metavar="HASH", help="only if it still has this content")
+
+    prune = add("prune", help="delete the oldest runs, and the cache that is as old")
+    prune.add_argument("--older-than", metavar="AGE", help="such as 30d")
+    prune.add_argument("--max-size", metavar="SIZE", help="such as 500MB")
+    return [runs, show]
 
 
 def cell_parser() -> Parser:
@@ -52,13 +84,20 @@ def cell_parser() -> Parser:
     return parser
 
 
-def _add_run_flags(parser: argparse.ArgumentParser, in_notebook: bool) -> None:
+def _add_run_flags(parser: Parser, in_notebook: bool, can_name_a_run: bool = True) -> None:
     for flag, metavar, about in (
         ("--input", "K=V", "give an input, or several in FILE.json"),
         ("--only", "STEP", "run just this step and the steps that it needs"),
         ("--approve", "STEP", "approve this gate without asking"),
     ):
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=about)
+    parser.add_argument(
+        "--sample", type=int, metavar="N", help="run N items, and forecast the rest"
+    )
+    parser.add_argument("--fresh", action="store_true", help="take nothing from the cache")
+    parser.add_argument("--cache", action="store_true", default=None, help="reuse cached replies")
+    if can_name_a_run:
+        parser.add_argument("--resume", metavar="RUN", help="go on with this run")
     if in_notebook:
         parser.add_argument("--as", dest="variable", type=identifier, help="name the result")
         parser.add_argument("--background", action="store_true", help="let other cells run")
@@ -68,6 +107,10 @@ def _add_output_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.ipynb", help="where the executed notebook goes"
     )
+
+
+def run_options(arguments: argparse.Namespace) -> Options:
+    return cast(Options, {name: getattr(arguments, name) for name in Options.__annotations__})
 
 
 def identifier(text: str) -> str:

@@ -36,6 +36,7 @@ class NotebookJob:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     approve: Sequence[str] = ()
     notice: str = ""
+    uses_cache: bool = False
 
 
 def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
@@ -44,11 +45,18 @@ def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
         return _demo_job(arguments.output)
     if arguments.command != "run" or not arguments.target.lower().endswith(".ipynb"):
         return None
-    if arguments.only:
-        remedy = "Put it on the %%workflow line of the cell that it is meant for."
-        raise WorkflowError(Problem("--only doesn't apply to a whole notebook.", remedy))
+    for flag in ("only", "sample", "fresh", "resume"):
+        if getattr(arguments, flag):
+            remedy = "Put it on the %%workflow line of the cell that it is meant for."
+            raise WorkflowError(Problem(f"--{flag} doesn't apply to a whole notebook.", remedy))
     inputs = parse_inputs(arguments.input)
-    return NotebookJob(Path(arguments.target), arguments.output, inputs, arguments.approve)
+    return NotebookJob(
+        Path(arguments.target),
+        arguments.output,
+        inputs,
+        arguments.approve,
+        uses_cache=arguments.cache,
+    )
 
 
 def _demo_job(output: Path | None) -> NotebookJob:
@@ -79,8 +87,9 @@ def run_notebook(job: NotebookJob) -> NotebookRun:
     kernel = notebook.metadata.get("kernelspec", {}).get("name", "python3")
     secrets = withhold_secrets(notebook, parameters)
     approved = ",".join([*job.approve, os.environ.get("AGENTIC_APPROVE", "")])
+    cache = {"AGENTIC_CACHE": "1"} if job.uses_cache else {}
     try:
-        with _kernel_environment({"AGENTIC_APPROVE": approved, **secrets}):
+        with _kernel_environment({"AGENTIC_APPROVE": approved, **cache, **secrets}):
             executed = papermill.execute_notebook(
                 notebook,
                 # papermill reads braces in a path as parameters.

@@ -9,13 +9,16 @@ from typing import Any
 from agentic_nb.commands.listing import Listing
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.runtime import library
-from agentic_nb.runtime.workflow import Workflow, load
+from agentic_nb.runtime.workflow import Workflow, load, workflow_to_resume
 from agentic_nb.spec.document import Report
 from agentic_nb.spec.text import shorten
 from agentic_nb.spec.yaml_reader import read_yaml
 
 
 def workflow_to_run(arguments: argparse.Namespace, namespace: Mapping[str, Any]) -> Workflow:
+    if arguments.command == "resume":
+        workflow, arguments.resume = workflow_to_resume(arguments.run, namespace)
+        return workflow
     if arguments.output:
         raise WorkflowError(Problem("-o applies only when running a notebook.", "Remove it."))
     return load(arguments.target, namespace)

@@ -1,6 +1,7 @@
 """Every model call passes here, whoever makes it."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
 
 from agentic_nb.effects.model_call import ModelCall
 from agentic_nb.effects.reports import report_asking, report_ending
@@ -8,8 +9,9 @@ from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import ModelCalled
 from agentic_nb.events.values import Usage
 from agentic_nb.guard.redaction import Redactor
-from agentic_nb.models.chains import PLACEHOLDER, Chains, Model
+from agentic_nb.models.chains import AUTO, PLACEHOLDER, Chains, Model
 from agentic_nb.models.connections import Connections
+from agentic_nb.models.faults import Fault
 from agentic_nb.models.messages import Reply, Request
 from agentic_nb.models.placeholder import placeholder_reply
 from agentic_nb.models.route import Route
@@ -18,7 +20,8 @@ from agentic_nb.settings.loading import Settings
 
 
 class Door:
-    def __init__(self, settings: Settings, redact: Redactor) -> None:
+    def __init__(self, settings: Settings, redact: Redactor, commit: Callable[[], None]) -> None:
+        self._commit = commit
         self._values = settings.values
         self._chains = Chains(settings)
         self._routes: dict[Model, Route] = {}
@@ -38,11 +41,23 @@ class Door:
                     self._hide_keys.add_keys([key.value])
         return [Standing(self._routes[model]) for model in models]
 
+    async def first_choice(self, call: Call, chain: Sequence[Standing]) -> Route:
+        """A server is asked which model it has, since another would give other replies."""
+        route = chain[0].route
+        if route.model.id == AUTO:
+            with contextlib.suppress(Fault), call.off_the_clock():
+                await self._connections.connect(route.model.endpoint)
+                await route.find_model(self._connections)
+        return route
+
     async def call_model(self, call: Call, chain: Sequence[Standing], request: Request) -> Reply:
         if not chain:
             return _placeholder(call, request)
         search = Search(chain, call.item_path, self._values.request_retries)
-        return await ModelCall(call, search, self._connections, self._hide_keys.surely).ask(request)
+        hide_keys = self._hide_keys.surely
+        return await ModelCall(call, search, self._connections, hide_keys, self._commit).ask(
+            request
+        )
 
     async def close(self) -> None:
         await self._connections.close()

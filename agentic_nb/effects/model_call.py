@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from agentic_nb.effects.reports import report_asking, report_ending
-from agentic_nb.effects.spending import hold_for, limited_to
+from agentic_nb.effects.spending import hold_for, limited_to, spent
 from agentic_nb.effects.worst_case import likely_tokens
+from agentic_nb.engine.budget import Amount
 from agentic_nb.engine.call import Call
-from agentic_nb.events.kinds import ModelCalled
+from agentic_nb.events.kinds import ModelCalled, SpendHeld
 from agentic_nb.events.values import Usage
 from agentic_nb.models.chains import AUTO
 from agentic_nb.models.connections import Connections
@@ -31,6 +32,7 @@ class ModelCall:
     search: Search
     connections: Connections
     hide_keys: Callable[[str], str]
+    commit: Callable[[], None]
 
     async def ask(self, request: Request) -> Reply:
         while True:
@@ -60,11 +62,16 @@ class ModelCall:
             started = perf_counter()
             ending: Ending = None
             try:
+                if hold:  # If the process dies now, the call still counts after a resume.
+                    self._report_held(hold.worst)
+                    self.commit()
                 ending = await self._send(route, hold.request if hold else request)
             finally:
                 flight.end(ending)
                 usage, is_counted = _usage(ending, price)
                 self._report(lead, ending, usage, perf_counter() - started)
+                if hold:
+                    self._report_held(Amount().plus(hold.worst if is_counted else spent(usage), -1))
         finally:
             if hold:
                 hold.settle(usage, is_counted)
@@ -85,13 +92,18 @@ class ModelCall:
         reply.text = self.hide_keys(reply.text)
         return reply
 
+    def _report_held(self, amount: Amount) -> None:
+        self.call.execution.emit(SpendHeld(self.call.path, self.call.index, amount))
+
     def _report(self, lead: Lead, ending: Ending, usage: Usage, seconds: float) -> None:
         call = self.call
         event = ModelCalled(call.path, call.index, lead.route.name, usage, seconds)
-        if not isinstance(ending, Reply):
+        if isinstance(ending, Reply):
+            ending.usage, ending.seconds = usage, seconds
+            reason = self.search.passed_over(lead)
+            event.fallback_reason = reason and call.execution.redact(reason)
+        else:
             event.error = f"{lead.route.label} {ending.message if ending else 'was cancelled'}"
-        elif reason := self.search.passed_over(lead):
-            event.fallback_reason = call.execution.redact(reason)
         report_ending(call, event, ending.transcript if isinstance(ending, Reply) else "")
 
 

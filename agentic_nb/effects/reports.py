@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from agentic_nb.engine.call import Call
-from agentic_nb.events.kinds import ModelAsked, ModelCalled, ReplyGrew
-from agentic_nb.models.messages import Request
+from agentic_nb.events.kinds import ModelAsked, ModelCalled, ReplyGrew, Reused
+from agentic_nb.models.messages import Reply, Request
 
 
 def report_asking(call: Call, model: str, request: Request) -> Callable[[str], None] | None:
@@ -20,7 +20,12 @@ def report_asking(call: Call, model: str, request: Request) -> Callable[[str], N
     return lambda text: emit(ReplyGrew(call.path, call.index, text))
 
 
-def report_ending(call: Call, event: ModelCalled, text: str) -> None:
+def report_ending(call: Call, event: ModelCalled | Reused, text: str) -> None:
     if call.execution.watcher:
         call.execution.emit(ReplyGrew(call.path, call.index, text, whole=True))
     call.execution.emit(event)
+
+
+def report_reuse(call: Call, request: Request, reply: Reply, event: Reused) -> None:
+    report_asking(call, reply.model, request)
+    report_ending(call, event, reply.transcript)

@@ -24,8 +24,15 @@ class Hold:
         if usage.input_tokens > self._visible_tokens:
             # A gateway has added a prompt of its own, which may be nearly all of this.
             self._route.unseen_tokens = max(self._route.unseen_tokens, usage.input_tokens)
-        used = Amount(usage.known_cost, usage.tokens, usage.calls)
-        self._budget.settle(self._claim, used if is_counted else None)
+        self._budget.settle(self._claim, spent(usage) if is_counted else None)
+
+    @property
+    def worst(self) -> Amount:
+        return self._claim.worst
+
+
+def spent(usage: Usage) -> Amount:
+    return Amount(usage.known_cost, usage.tokens, usage.calls)
 
 
 async def hold_for(budget: Budget, route: Route, price: Price | None, request: Request) -> Hold:

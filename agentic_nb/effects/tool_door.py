@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from agentic_nb.effects.asking import Unanswered
+from agentic_nb.effects.asking import Halted
 from agentic_nb.effects.consent import Consent
+from agentic_nb.effects.journal import Journal
 from agentic_nb.engine.call import Call
 from agentic_nb.engine.failures import summary_of
+from agentic_nb.engine.sampling import stopped_before
 from agentic_nb.errors import Forbidden, Invalid
-from agentic_nb.events.kinds import ToolCalled
+from agentic_nb.events.kinds import ToolBegun, ToolCalled
 from agentic_nb.events.values import Decision
 from agentic_nb.guard.fence import Fence
 from agentic_nb.guard.redaction import Redactor
@@ -20,7 +22,7 @@ from agentic_nb.settings.loading import Settings
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.text import to_text, without_middle
 from agentic_nb.tools.mcp_servers import McpServers
-from agentic_nb.tools.registry import find_tool, is_mcp, refuse_misspelt
+from agentic_nb.tools.registry import BUILT_IN, built_in, find_tool, is_mcp, refuse_misspelt
 from agentic_nb.tools.tool import FunctionTool, Tool
 from agentic_nb.tools.workspace import Workspace
 
@@ -41,6 +43,13 @@ class Declined(Exception):
         self.decision = decision
 
 
+class Use(NamedTuple):
+    arguments: Mapping[str, Any]
+    by_model: bool
+    why_ask: str | None  # Why a person should see the call, unless a policy says otherwise.
+    key: str  # The same for this call after a resume.
+
+
 class Done(NamedTuple):
     result: Any
     decision: Decision | None
@@ -48,8 +57,14 @@ class Done(NamedTuple):
 
 class ToolDoor:
     def __init__(
-        self, settings: Settings, consent: Consent, redact: Redactor, sanitizer: Sanitizer
+        self,
+        settings: Settings,
+        consent: Consent,
+        redact: Redactor,
+        sanitizer: Sanitizer,
+        journal: Journal,
     ) -> None:
+        self.journal = journal
         self._sanitizer = sanitizer
         self._values = settings.values
         self._consent = consent
@@ -66,7 +81,10 @@ class ToolDoor:
             remedy = "Remove it from the step, or from that setting."
             raise Invalid(f"uses {name}, which AGENTIC_TOOLS_DENY forbids.", remedy, near=name)
         if not is_mcp(name):
-            return find_tool(name, source)
+            tool = find_tool(name, source)
+            if name not in BUILT_IN or tool.function is not built_in(name):
+                self.journal.functions[name] = tool.function
+            return tool
         if "*" in name:
             remedy = "List each tool, so that a reader sees what the step may do."
             raise Invalid(f'uses the pattern "{name}".', remedy, near=name)
@@ -77,15 +95,14 @@ class ToolDoor:
         with call.off_the_clock():
             return await self._servers.tool(name)
 
-    async def call(
-        self, call: Call, tool: Tool, given: Mapping[str, Any], by_model: bool, why_ask: str | None
-    ) -> Done:
-        """`why_ask` is why a person should see the call, unless a policy says otherwise."""
-        event = ToolCalled(call.path, call.index, tool.name, given, by_model)
-        started = None
+    async def call(self, call: Call, tool: Tool, use: Use) -> Done:
+        event = ToolCalled(call.path, call.index, tool.name, use.arguments, use.by_model)
+        started, by_model = None, use.by_model
         try:
-            arguments = event.arguments = tool.check(given)
-            event.decision = await self._get_leave(call, tool, arguments, by_model, why_ask)
+            if call.execution.sample and tool.traits.has_side_effects:
+                raise Halted(stopped_before(f"{tool.name}, which has side effects"))
+            arguments = event.arguments = tool.check(use.arguments)
+            event.decision = await self._get_leave(call, tool, use._replace(arguments=arguments))
             workspace = Workspace(
                 call,
                 self._values,
@@ -95,12 +112,16 @@ class ToolDoor:
                 self._sanitizer,
                 by_model,
             )
+            if tool.traits.has_side_effects:
+                call.execution.emit(ToolBegun(call.path, call.index, use.key))
+                self.journal.commit()
             started = perf_counter()
             result = await tool.call(arguments, workspace)
         except BaseException as error:
             is_cancelled = isinstance(error, asyncio.CancelledError)
             event.error = "It was cancelled." if is_cancelled else self._redact(summary_of(error))
-            event.was_refused = isinstance(error, Forbidden | Declined | Unanswered)
+            event.was_refused = isinstance(error, Forbidden | Declined | Halted)
+            event.key = use.key if started and isinstance(error, Exception) else None
             raise
         else:
             event.result = self._in_brief(result) if by_model else result
@@ -116,20 +137,30 @@ class ToolDoor:
         """Nothing else holds on to what a model fetched, and a batch could fetch gigabytes."""
         return without_middle(self._redact(to_text(result)), _KEPT_CHARACTERS)
 
-    async def _get_leave(
-        self, call: Call, tool: Tool, arguments: Mapping[str, Any], by_model: bool, why: str | None
-    ) -> Decision | None:
-        risk = tool.traits.risk
+    async def _get_leave(self, call: Call, tool: Tool, use: Use) -> Decision | None:
+        risk, past, (arguments, by_model, why, key) = tool.traits.risk, self.journal.past, use
         wants_person = why is not None or tool.traits.requires_approval
         request = ToolRequest(tool.name, arguments, risk, call.item_path, by_model, wants_person)
-        if not self._policy.needs_person(request):
+        needs_person = self._policy.needs_person(request)
+        if doubts := past and past.doubts(call.item_path, key, whatever_the_key=not by_model):
+            question = (
+                f"Call {tool.name} again? It was called before the run stopped, and may have "
+                "taken effect, but there is no result of it to go on with."
+            )
+            decision = await self._consent.ask(call, question, arguments, "", "", f"{key}{doubts}")
+        elif needs_person:
+            effect = f", which {_EFFECTS[risk]}" if risk in _EFFECTS else ""
+            question = (
+                f"{'Let the model call' if by_model else 'Call'} {tool.name}{effect}{why or ''}?"
+            )
+            remedy = f"To let it run with nobody there, set AGENTIC_TOOLS_ALLOW={tool.name}"
+            if why and not by_model:
+                remedy += ", put an approval step before it, or give the step `unattended: true`"
+            decision = await self._consent.ask(
+                call, question, arguments, f"{remedy}.", tool.name, key
+            )
+        else:
             return None
-        effect = f", which {_EFFECTS[risk]}" if risk in _EFFECTS else ""
-        question = f"{'Let the model call' if by_model else 'Call'} {tool.name}{effect}{why or ''}?"
-        remedy = f"To let it run with nobody there, set AGENTIC_TOOLS_ALLOW={tool.name}"
-        if why and not by_model:
-            remedy += ", put an approval step before it, or give the step `unattended: true`"
-        decision = await self._consent.ask(call, question, arguments, f"{remedy}.", tool.name)
         if not decision.approved:
             raise Declined(decision)
         return decision

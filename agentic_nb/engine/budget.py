@@ -40,12 +40,12 @@ class Claim:
 class Budget:
     """One workflow's. A child workflow's lies within its parent's."""
 
-    def __init__(self, cap: Cap, outer: "Budget | None") -> None:
+    def __init__(self, cap: Cap, outer: "Budget | None", spent: Amount) -> None:
         self.caps_dollars: bool = cap.usd is not None or bool(outer and outer.caps_dollars)
         self.caps_tokens: bool = cap.tokens is not None or bool(outer and outer.caps_tokens)
         self._cap = cap
         self._outer = outer
-        self._spent = self._held = Amount()
+        self._spent, self._held = spent, Amount()
         self._uncounted_calls = 0
         self._refusal: str | None = None
         self._queue = asyncio.Lock()

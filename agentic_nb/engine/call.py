@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from agentic_nb.engine.budget import Budget
+from agentic_nb.engine.budget import Amount, Budget
+from agentic_nb.engine.sampling import Sample
 from agentic_nb.engine.slots import Slots
 from agentic_nb.events.kinds import Event, InputsRead, item_path
 from agentic_nb.events.status import SKIPPED
@@ -27,6 +28,24 @@ class Watcher(Protocol):
     def is_looking_at(self, path: str) -> bool: ...
 
 
+Work = Callable[["Call", dict[str, Any], str], Awaitable[Outcome]]  # With its inputs and its key.
+
+
+class Journal(Protocol):
+    """The run's memory of its work, before and after a resume."""
+
+    def once(
+        self, call: "Call", function: str, inputs: dict[str, Any], work: Work
+    ) -> Awaitable[Outcome]:
+        """Does the work, unless it has been done with this code and these inputs."""
+
+    def pack(self, outcome: Outcome) -> Awaitable[None] | None:
+        """Fills in `outcome.packed`: at once, or else when what it gives has been awaited."""
+
+    def spent(self, prefix: str) -> Amount:
+        """Before a resume, by the steps whose paths start so."""
+
+
 @dataclass(slots=True)
 class Execution:
     """What the steps of one running graph share."""
@@ -34,13 +53,15 @@ class Execution:
     emit: Callable[[Event], None]
     redact: Callable[[str], str]
     cancel_run: Callable[[], None]
+    journal: Journal
+    sample: Sample | None = None
     watcher: Watcher | None = None
     budget: Budget | None = None
     definition: Definition | None = None
     stopping: bool = False
 
     def for_child(self) -> "Execution":
-        return Execution(self.emit, self.redact, self.cancel_run, self.watcher, self.budget)
+        return replace(self, stopping=False)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -53,6 +74,7 @@ class Call(Scope):
     # The call of the whole step, for an item. The step that runs the workflow, in a child.
     parent: "Call | None"
     slots: Slots | None = None  # What a step that holds no slot itself lends to its children.
+    batch: dict[Any, Any] | None = None  # Shared by all that runs inside one `for_each`.
     leftovers: tuple[Job[Any], ...] = ()
     deadline: asyncio.Timeout | None = None  # Of the attempt under way.
     _time_left: float = 0
@@ -61,6 +83,12 @@ class Call(Scope):
     @property
     def item_path(self) -> str:
         return item_path(self.path, self.index)
+
+    @property
+    def rounds(self) -> str:
+        """Tells apart the rounds of its own loop, and of the loops around it."""
+        own = f"{self.round}." if self.step.loop_until else ""
+        return self.parent.rounds + own if self.parent else own
 
     def read_inputs(self) -> dict[str, Any]:
         inputs: dict[str, Any] = self.step.inputs(self)
@@ -80,6 +108,7 @@ class Call(Scope):
             execution=self.execution,
             parent=self,
             slots=self.slots,
+            batch=self.batch,
         )
 
     @contextlib.contextmanager
@@ -136,6 +165,14 @@ class Runner:
 
     def run(self, call: Call) -> Awaitable[Outcome]:
         raise NotImplementedError
+
+    def harm_in_sample(self, step: Step, is_below: bool) -> str | None:
+        """What this step is, if a sample must stop before it. It may be below a sampled step."""
+        return None
+
+    def columns(self, step: Step) -> Collection[str]:
+        """Those that it adds to a table under `for_each`, as far as is known before it runs."""
+        return step.outputs
 
     def bypass(self, call: Call, condition: bool | None) -> Outcome | None:
         """The outcome when `when` is false or null, or None to run all the same."""

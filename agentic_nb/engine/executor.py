@@ -43,9 +43,11 @@ class Executor:
         self._execution = execution
         self._parent = parent
         execution.definition = definition
-        if definition.budget:
-            execution.budget = Budget(definition.budget, execution.budget)
         self._prefix = f"{parent.item_path}/" if parent else ""
+        self._batch = parent.batch if parent else None
+        if definition.budget:
+            spent = execution.journal.spent(self._prefix)
+            execution.budget = Budget(definition.budget, execution.budget, spent)
         self._scheduler = Scheduler(definition, runners)
         self._outcomes: dict[str, Outcome] = {}
         self._running: dict[str, tuple[Call, asyncio.Task[None]]] = {}
@@ -104,6 +106,7 @@ class Executor:
                 path=self._prefix + step.name,
                 execution=self._execution,
                 parent=self._parent,
+                batch=self._batch,
             )
             if outcome := self._outcome_without_running(call):
                 ready += self._settle(step, outcome)
@@ -120,11 +123,13 @@ class Executor:
         step = call.step
         if reason := self._scheduler.obstacle(step):
             return Outcome(SKIPPED, reason=reason)
-        if step.when is None:
+        if step.when is None and self._execution.sample is None:
             return None
+        runner, sample = self._runners[step.name], self._execution.sample
+        stop = sample.stop_before(call, runner) if sample else None
         try:
-            condition = step.when(call)
-            return None if condition else self._runners[step.name].bypass(call, condition)
+            condition = step.when is None or step.when(call)
+            return (None if condition else runner.bypass(call, condition)) or stop
         except Exception as error:
             return failure(call, error)
 
@@ -144,6 +149,8 @@ class Executor:
             else:
                 execution.emit(StepStarted(call.path, time()))
                 outcome = await (perform_each if step.for_each else perform)(runner, call)
+                if packing := execution.journal.pack(outcome):
+                    await packing
             if self._running.pop(step.name, None) is None:
                 return  # It ignored its cancellation, and the run has ended without it.
             self._slots.free += runner.holds_slot

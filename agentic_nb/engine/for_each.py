@@ -1,173 +1,127 @@
 """`for_each`: one outcome per item, in input order, whatever order they finish in."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 from agentic_nb.engine.call import Call, Runner
+from agentic_nb.engine.combining import combined, refuse_overwrite
 from agentic_nb.engine.failures import failure, with_thread_note
+from agentic_nb.engine.item_source import ItemSource
 from agentic_nb.engine.repeats import perform
-from agentic_nb.errors import Severity, StepFailure
-from agentic_nb.events.kinds import ItemEnded, ItemsCounted
-from agentic_nb.events.status import CANCELLED, FAILED, REJECTED, SKIPPED, SUCCEEDED, WAITING
-from agentic_nb.events.values import Decision, Outcome
+from agentic_nb.errors import Severity
+from agentic_nb.events.kinds import ItemDrawn, ItemEnded, ItemsCounted
+from agentic_nb.events.status import CANCELLED, FAILED, REJECTED, SKIPPED, SUCCEEDED
+from agentic_nb.events.values import Outcome
 from agentic_nb.spec import frames
-from agentic_nb.spec.definition import ModelAction, Step
-from agentic_nb.spec.value_types import type_of, with_article
 
 _NOT_STARTED = Outcome(SKIPPED, reason="the step stopped before this item")
 
 
 async def perform_each(runner: Runner, call: Call) -> Outcome:
     try:
-        source, items = _items(call)
-        return _combined(call.step, source, await _Batch(runner, call, items).run())
+        source = _source(runner, call)
+        with contextlib.closing(source):
+            outcomes = await _Batch(runner, call, source).run()
+        return combined(call.step, source.value, outcomes)
     except Exception as error:
         return failure(call, error)
 
 
-def outcome_for_all(call: Call, outcome_of: Callable[[Call], Outcome]) -> Outcome:
+def outcome_for_all(runner: Runner, call: Call, outcome_of: Callable[[Call], Outcome]) -> Outcome:
     """The shape that `perform_each` gives, for items that need no running."""
-    source, items = _items(call)
-    outcomes = [outcome_of(call.for_item(index, item)) for index, item in enumerate(items)]
-    return _combined(call.step, source, outcomes)
+    source = _source(runner, call)
+    outcomes = [outcome_of(call.for_item(*entry)) for entry in source.at_once()]
+    return combined(call.step, source.value, outcomes)
 
 
-def _items(call: Call) -> tuple[Any, Sequence[Any]]:
+def _source(runner: Runner, call: Call) -> ItemSource:
     assert call.step.for_each is not None
-    source = call.step.for_each(call)
-    if frames.is_frame(source):
-        _refuse_overwrite(source, call.step.outputs)
-    if frames.is_frame(source) or frames.is_vector(source):
-        return source, frames.as_list(source)
-    if isinstance(source, list | tuple | range):
-        return source, tuple(source)  # A step may change the list that it is going through.
-    remedy = " For no items, write coalesce(…, [])." if source is None else ""
-    raise StepFailure(f"for_each needs a list, but got {with_article(type_of(source))}.{remedy}")
+    sample = call.execution.sample
+    source = ItemSource(call.step.for_each(call), sample.size if sample else None)
+    if frames.is_frame(source.value):
+        refuse_overwrite(source.value, runner.columns(call.step))
+    return source
 
 
 class _Batch:
-    """A few workers draw from one iterator, so a million items don't need a million tasks."""
+    """A few workers draw from one source, so a million items don't need a million tasks."""
 
-    def __init__(self, runner: Runner, call: Call, items: Sequence[Any]) -> None:
+    def __init__(self, runner: Runner, call: Call, source: ItemSource) -> None:
         self._runner = runner
         self._call = call
-        self._outcomes = [_NOT_STARTED] * len(items)
-        self._unstarted: Iterator[tuple[int, Any]] = enumerate(items)
+        self._source = source
+        self._outcomes = [_NOT_STARTED] * (source.count or 0)
+        self._is_open = True
+        self._error: Exception | None = None
+        # An undeclared output shows only in the first result.
+        self._frame = source.value if frames.is_frame(source.value) else None
+        call.batch = {} if call.batch is None else call.batch
 
     async def run(self) -> list[Outcome]:
-        call = self._call
-        call.execution.emit(ItemsCounted(call.path, len(self._outcomes)))
+        call, source = self._call, self._source
+        call.execution.emit(ItemsCounted(call.path, len(self._outcomes), source.available))
+        workers = call.step.concurrency if source.count is None else source.count
         try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(min(call.step.concurrency, len(self._outcomes))):
-                    workers.create_task(self._work())
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(call.step.concurrency, workers)):
+                    group.create_task(self._work())
         finally:
             for index, outcome in enumerate(self._outcomes):
                 if outcome is _NOT_STARTED:
                     call.execution.emit(ItemEnded(call.path, index, 0, outcome))
         if call.execution.stopping:
             raise asyncio.CancelledError
+        if self._error:
+            raise self._error
         return self._outcomes
 
     async def _work(self) -> None:
-        call = self._call
-        while not call.execution.stopping and (entry := next(self._unstarted, None)):
-            outcome = await self._perform(*entry)
+        """Items in flight when the batch closes may finish: they are paid for."""
+        call, source = self._call, self._source
+        try:
+            while self._is_open and not call.execution.stopping:
+                entry = await self._draw() if source.count is None else source.next()
+                if entry is None:
+                    return
+                self._take_note(await self._perform(*entry))
+        except Exception as error:
+            self._is_open, self._error = False, self._error or error
+
+    async def _draw(self) -> tuple[int, Any] | None:
+        if entry := await self._source.draw():
+            self._outcomes.append(_NOT_STARTED)
+            self._call.execution.emit(ItemDrawn(self._call.path))
+        return entry if self._is_open else None
+
+    def _take_note(self, outcome: Outcome) -> None:
+        if outcome.status is not SUCCEEDED:
             is_setback = outcome.status in (FAILED, REJECTED) or outcome.severity is Severity.FATAL
-            if is_setback and not call.step.tolerates(outcome):
-                self._unstarted = iter(())  # Items in flight may finish: they are paid for.
+            self._is_open &= not is_setback or self._call.step.tolerates(outcome)
+        elif (frame := self._frame) is not None:
+            self._frame = None
+            refuse_overwrite(frame, outcome.outputs or [self._call.step.name])
 
     async def _perform(self, index: int, item: Any) -> Outcome:
         call = self._call.for_item(index, item)
         started = time.perf_counter()
         try:
             # A task of its own gives each item its own context, and lets other work in between.
-            self._outcomes[index] = await asyncio.create_task(self._item(call))
+            await asyncio.create_task(self._item(call, index))
         except asyncio.CancelledError:
-            self._outcomes[index] = with_thread_note(call, Outcome(CANCELLED))
+            if self._outcomes[index] is _NOT_STARTED:
+                self._outcomes[index] = with_thread_note(call, Outcome(CANCELLED))
             raise
         finally:
             seconds = time.perf_counter() - started
             call.execution.emit(ItemEnded(call.path, index, seconds, self._outcomes[index]))
         return self._outcomes[index]
 
-    async def _item(self, call: Call) -> Outcome:
+    async def _item(self, call: Call, index: int) -> None:
         if call.execution.stopping:
             raise asyncio.CancelledError
-        return await perform(self._runner, call)
-
-
-def _combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
-    setback = _setback(step, outcomes)
-    decisions = [o.decision if isinstance(o.decision, Decision) else None for o in outcomes]
-    decision = decisions if step.guards_dependents or any(decisions) else None
-    if setback and not (setback.status is REJECTED and step.continues_on_error):
-        return replace(setback, decision=decision)
-    result: Any = [outcome.result for outcome in outcomes]
-    outputs = _columns(step, outcomes)
-    if frames.is_frame(source):
-        added = outputs or {step.name: result}
-        _refuse_overwrite(source, added)
-        result = frames.with_columns(source, added)
-    return replace(
-        setback or Outcome(SUCCEEDED),
-        result=result,
-        outputs=outputs,
-        decision=decision,
-        exhausted=any(outcome.exhausted for outcome in outcomes),
-        model=_models(outcomes) if isinstance(step.action, ModelAction) else None,
-    )
-
-
-def _models(outcomes: list[Outcome]) -> list[str | None]:
-    return [outcome.model if isinstance(outcome.model, str) else None for outcome in outcomes]
-
-
-def _setback(step: Step, outcomes: list[Outcome]) -> Outcome | None:
-    """The item that keeps the whole step from succeeding, if there is one."""
-    if fatal := next((o for o in outcomes if o.severity is Severity.FATAL), None):
-        done = sum(outcome.status is SUCCEEDED for outcome in outcomes)
-        reason = f"Stopped with {done:,} of {len(outcomes):,} items done. {fatal.error}"
-        return Outcome(fatal.status, error=reason, severity=Severity.FATAL)
-    tolerant = step.continues_on_error and not step.guards_dependents
-    order = (FAILED, WAITING, REJECTED) if step.continues_on_error else (FAILED, REJECTED, WAITING)
-    for status in (CANCELLED, WAITING) if tolerant else (CANCELLED, *order):
-        found = [index for index, outcome in enumerate(outcomes) if outcome.status is status]
-        if found:
-            first = outcomes[found[0]]
-            others = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
-            error = f"Item {found[0]}{others}: {first.error}" if first.error else None
-            return Outcome(status, error=error, traceback=first.traceback, severity=first.severity)
-    return None
-
-
-class _NullColumns(dict[str, list[None]]):
-    """Where no item gave a result and none is declared, any field is a list of nulls."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-
-    def __contains__(self, name: object) -> bool:
-        return True
-
-    def __missing__(self, name: str) -> list[None]:
-        return [None] * self._length
-
-
-def _columns(step: Step, outcomes: list[Outcome]) -> Mapping[str, list[Any]]:
-    given = [outcome.outputs for outcome in outcomes if outcome.outputs is not None]
-    if not given and not step.outputs:
-        return _NullColumns(len(outcomes))
-    names = step.outputs or dict.fromkeys(name for outputs in given for name in outputs)
-    return {name: [(o.outputs or {}).get(name) for o in outcomes] for name in names}
-
-
-def _refuse_overwrite(frame: Any, added: Mapping[str, Any]) -> None:
-    if taken := [str(name) for name in added if name in frame.columns]:
-        raise StepFailure(
-            f"The table already has a column named {', '.join(taken)}. "
-            "Give the output another name, or declare only the new ones under `outputs`."
-        )
+        outcome = self._outcomes[index] = await perform(self._runner, call)
+        if packing := call.execution.journal.pack(outcome):
+            await packing

@@ -12,7 +12,7 @@ from dataclasses import replace
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.engine.failures import failure, with_thread_note
 from agentic_nb.errors import Severity, StepFailure
-from agentic_nb.events.kinds import RetryStarted, RoundStarted
+from agentic_nb.events.kinds import Kept, RetryStarted, RoundStarted
 from agentic_nb.events.status import FAILED, RUNNING, SUCCEEDED
 from agentic_nb.events.values import Outcome
 
@@ -92,6 +92,11 @@ async def _loop(runner: Runner, call: Call) -> Outcome:
             outcome = own[step.name] = await _round(runner, call)
             if outcome.status is not SUCCEEDED or step.loop_until(call):
                 return outcome
+            if outcome.key:
+                if packing := call.execution.journal.pack(outcome):
+                    await packing
+                kept = Kept(call.path, call.index, outcome.key, outcome.packed[0])
+                call.execution.emit(kept)
     except Exception as error:
         return failure(call, error)
     return replace(outcome, exhausted=True)

@@ -54,7 +54,9 @@ class Scheduler:
         status = outcome.status
         block = self._blocked.get(step.name)
         refusals = self._refusals.get(step.name, frozenset())
-        if status not in (SUCCEEDED, SKIPPED):
+        if outcome.ends_sample:
+            block = f'the sample stopped at "{step.name}"'
+        elif status not in (SUCCEEDED, SKIPPED):
             if not step.tolerates(outcome):
                 block = f'"{step.name}" {"was rejected" if status is REJECTED else status}'
             elif status is REJECTED or step.guards_dependents:

@@ -34,14 +34,16 @@ def verdict(
         scope.steps = dict.fromkeys(definition.steps, Outcome(PENDING)) | dict(scope.steps)
         if ending.status is SUCCEEDED:
             ending = Outcome(FAILED, error="Some steps could never start.")
+    is_cut_short = any(outcome.ends_sample for outcome in scope.steps.values())
     outputs = dict.fromkeys(definition.outputs)
     for name, output in definition.outputs.items():
         try:
             outputs[name] = output.evaluate(scope)
         except (StepFailure, Invalid) as error:
-            if ending.status is SUCCEEDED and not (output.optional and isinstance(error, Missing)):
+            is_expected = is_cut_short or (output.optional and isinstance(error, Missing))
+            if ending.status is SUCCEEDED and not is_expected:
                 ending = Outcome(FAILED, error=redact(f'The output "{name}" failed: {error}'))
-    return replace(ending, result=outputs, outputs=outputs)
+    return replace(ending, result=outputs, outputs=outputs, ends_sample=is_cut_short)
 
 
 def _ending(setbacks: dict[str, Outcome], stopped_by: Outcome | None) -> Outcome:

@@ -4,16 +4,49 @@
 a position in a `for_each`. `at` is `time.time()`.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentic_nb.events.values import Attachment, Decision, Finding, Gate, Image, Outcome, Usage
+from agentic_nb.events.values import (
+    Attachment,
+    Decision,
+    Finding,
+    Gate,
+    Image,
+    Outcome,
+    StoredInput,
+    Usage,
+)
 
 
 @dataclass(slots=True)
 class RunStarted:
+    """A run that is resumed starts again, with the steps that it has by then."""
+
     at: float
+    names: Sequence[str]
+    sample: int | None = None
+
+
+@dataclass(slots=True)
+class RunDescribed:
+    """What a run was started with, so that a resume can do likewise and tell what has changed."""
+
+    definition: Any
+    inputs: Mapping[str, StoredInput]
+    only: Sequence[str]
+    changes: Sequence[str]
+
+
+@dataclass(slots=True)
+class FunctionSeen:
+    """A function's fingerprint. One that changes only by running keeps its `key`."""
+
+    name: str
+    key: str
+    parts: Mapping[str, str]
 
 
 @dataclass(slots=True)
@@ -26,7 +59,7 @@ class RunEnded:
 class ChildStarted:
     step: str
     item: int | None
-    names: Collection[str]
+    names: Sequence[str]
 
 
 @dataclass(slots=True)
@@ -61,6 +94,14 @@ class RoundStarted:
 class ItemsCounted:
     step: str
     total: int
+    available: int | None  # More than `total` in a sample. None for a generator.
+
+
+@dataclass(slots=True)
+class ItemDrawn:
+    """A generator has given one more."""
+
+    step: str
 
 
 @dataclass(slots=True)
@@ -114,6 +155,56 @@ class ToolCalled:
     seconds: float = 0
     decision: Decision | None = None
     was_refused: bool = False  # By a guard, a policy or a person, or for want of one.
+    key: str | None = None  # Given if it failed by itself, and so left nothing in doubt.
+
+
+@dataclass(slots=True)
+class ToolBegun:
+    """A call with side effects is about to be made."""
+
+    step: str
+    item: int | None
+    key: str
+
+
+@dataclass(slots=True)
+class Kept:
+    """Work inside a step that a resume must not repeat: a round, a reply, a call or a decision."""
+
+    step: str
+    item: int | None
+    key: str
+    packed: Any
+    decision: Decision | None = None
+
+    @property
+    def item_path(self) -> str:
+        return item_path(self.step, self.item)
+
+
+@dataclass(slots=True)
+class Reused:
+    step: str
+    item: int | None
+    from_cache: bool  # Otherwise, from before the run was resumed.
+    saved: Usage | None = None
+    seconds: float = 0
+    model: str | None = None
+
+
+@dataclass(slots=True)
+class RanAgain:
+    step: str
+    reason: str
+
+
+@dataclass(slots=True)
+class SpendHeld:
+    """Counts against a budget beside the calls' usage: a worst case, or its release."""
+
+    step: str
+    item: int | None
+    amount: tuple[float, int, int]
 
 
 @dataclass(slots=True)
@@ -163,6 +254,8 @@ class Printed:
 
 Event = (
     RunStarted
+    | RunDescribed
+    | FunctionSeen
     | RunEnded
     | ChildStarted
     | StepStarted
@@ -170,11 +263,17 @@ Event = (
     | RetryStarted
     | RoundStarted
     | ItemsCounted
+    | ItemDrawn
     | ItemEnded
     | GateOpened
     | GateClosed
     | ModelCalled
     | ToolCalled
+    | ToolBegun
+    | Kept
+    | Reused
+    | RanAgain
+    | SpendHeld
     | Flagged
     | InputsRead
     | ModelAsked
@@ -185,3 +284,8 @@ Event = (
 
 def item_path(step: str, item: int | None) -> str:
     return step if item is None else f"{step}[{item}]"
+
+
+def without_items(path: str) -> str:
+    """`each[3]/check` as `each/check`."""
+    return re.sub(r"\[\d+\]", "", path) if "[" in path else path

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
 from agentic_nb.events import kinds
-from agentic_nb.events.status import RUNNING, WAITING, move
+from agentic_nb.events.status import INTERRUPTED, RUNNING, WAITING, move
 from agentic_nb.events.step_state import CallLog, Items, Progress, StepState
 from agentic_nb.events.trace import Trace, TraceEvent
 from agentic_nb.events.values import Decision, Finding, Gate
@@ -15,15 +15,36 @@ T = TypeVar("T")
 
 class RunState(Progress):
     def __init__(self, names: Iterable[str]) -> None:
-        self.steps = {name: StepState(name) for name in names}
-        self.by_path = dict(self.steps)
+        self.decisions: dict[tuple[str, Decision], Gate] = {}  # A resume repeats some.
+        self._begin({name: StepState(name) for name in names})
+
+    def _begin(self, steps: dict[str, StepState]) -> None:
+        self.steps = steps
+        self.by_path = dict(steps)
         self.gates: dict[str, Gate] = {}
-        self.decisions: list[tuple[Gate, Decision]] = []
+        self.unanswered: dict[str, Gate] = {}  # By path. They closed with nobody deciding.
         # By the model that stood in: how often it did, and why at first.
         self.fallbacks: dict[str, tuple[int, str]] = {}
         # By tool: how often a call of it was refused, and why at first.
         self.refusals: dict[str, tuple[int, str]] = {}
         self.findings: Counter[Finding] = Counter()
+        self.sample: int | None = None
+        self.changes: Sequence[str] = ()
+
+    def restart(self, names: Iterable[str]) -> None:
+        """For a resume. Spend and decisions carry over."""
+        earlier, usage, decisions = self.steps, self.usage, self.decisions
+        vars(self).clear()
+        self.usage, self.decisions = usage, decisions
+        self._begin({n: earlier[n].anew() if n in earlier else StepState(n) for n in names})
+
+    def interrupt(self, at: float) -> None:
+        """The events end here, because the process died."""
+        self.unanswered |= {gate.path: gate for gate in self.gates.values()}
+        self.gates.clear()
+        for subject in (self, *self.by_path.values()):
+            if subject.is_active:
+                subject.status, subject.ended = INTERRUPTED, max(at, subject.started or 0)
 
     def apply(self, event: kinds.Event) -> None:
         _HANDLERS[type(event)](self, event)
@@ -38,8 +59,13 @@ class RunState(Progress):
             step = step.parent
 
     def _run_started(self, event: kinds.RunStarted) -> None:
+        if self.started is not None:
+            self.restart(event.names)
         self.status = move("the run", self.status, RUNNING)
-        self.started = event.at
+        self.started, self.sample = event.at, event.sample
+
+    def _run_described(self, event: kinds.RunDescribed) -> None:
+        self.changes = event.changes
 
     def _run_ended(self, event: kinds.RunEnded) -> None:
         self.status = move("the run", self.status, event.outcome.status)
@@ -74,7 +100,15 @@ class RunState(Progress):
         step.round = max(step.round, event.round)
 
     def _items_counted(self, event: kinds.ItemsCounted) -> None:
-        self.by_path[event.step].items = Items(event.total)
+        step = self.by_path[event.step]
+        step.items = Items(event.total, event.available)
+        if len(step.earlier_usage) == event.total:
+            step.items.usage = list(step.earlier_usage)
+
+    def _item_drawn(self, event: kinds.ItemDrawn) -> None:
+        items = self.by_path[event.step].items
+        assert items is not None
+        items.add()
 
     def _item_ended(self, event: kinds.ItemEnded) -> None:
         items = self.by_path[event.step].items
@@ -90,8 +124,11 @@ class RunState(Progress):
 
     def _gate_closed(self, event: kinds.GateClosed) -> None:
         del self.gates[event.gate.id]
-        if event.decision is not None:
-            self.decisions.append((event.gate, event.decision))
+        if event.decision is None:
+            self.unanswered[event.gate.path] = event.gate
+        else:
+            self.decisions[event.gate.path, event.decision] = event.gate
+            self.unanswered.pop(event.gate.path, None)
         self._count_gate(event.step, -1)
 
     def _count_gate(self, path: str, change: int) -> None:
@@ -106,7 +143,7 @@ class RunState(Progress):
         caller.log = caller.log or CallLog()
         caller.log.add(event)
         if caller.traces and event.item in caller.traces:
-            caller.traces[event.item].end_exchange(event)
+            caller.traces[event.item].end_exchange(event.error)
         if event.fallback_reason:
             _tally(self.fallbacks, event.model, event.fallback_reason)
         self.usage += event.usage
@@ -116,6 +153,32 @@ class RunState(Progress):
             step.placeholder |= event.placeholder
             if step.items is not None and item is not None:
                 step.items.usage[item] += event.usage
+
+    def _reused(self, event: kinds.Reused) -> None:
+        if event.model:
+            caller = self.by_path[event.step]
+            caller.log = caller.log or CallLog()
+            caller.log.answers[event.model] += 1
+            if caller.traces and event.item in caller.traces:
+                caller.traces[event.item].end_exchange(None)
+        subjects: list[Progress] = [self]
+        for step, item in self._lineage(event.step, event.item):
+            subjects.append(step)
+            if step.items is not None and item is not None:
+                step.items.reused.add(item)
+        for subject in subjects:
+            subject.cached += event.from_cache
+            subject.resumed += not event.from_cache
+            subject.saved_seconds += event.seconds
+            if event.saved:
+                subject.saved += event.saved
+
+    def _ran_again(self, event: kinds.RanAgain) -> None:
+        for step, _ in self._lineage(event.step):
+            step.why_again = step.why_again or event.reason
+
+    def _for_the_store(self, event: kinds.Event) -> None:
+        pass
 
     def _tool_called(self, event: kinds.ToolCalled) -> None:
         step = self.by_path[event.step]
@@ -158,6 +221,7 @@ def _set_waiting(subject: Progress, name: str, waiting: bool) -> None:
 
 _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     kinds.RunStarted: RunState._run_started,
+    kinds.RunDescribed: RunState._run_described,
     kinds.RunEnded: RunState._run_ended,
     kinds.ChildStarted: RunState._child_started,
     kinds.StepStarted: RunState._step_started,
@@ -165,11 +229,17 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     kinds.RetryStarted: RunState._retry_started,
     kinds.RoundStarted: RunState._round_started,
     kinds.ItemsCounted: RunState._items_counted,
+    kinds.ItemDrawn: RunState._item_drawn,
     kinds.ItemEnded: RunState._item_ended,
     kinds.GateOpened: RunState._gate_opened,
     kinds.GateClosed: RunState._gate_closed,
     kinds.ModelCalled: RunState._model_called,
     kinds.ToolCalled: RunState._tool_called,
+    kinds.Reused: RunState._reused,
+    kinds.RanAgain: RunState._ran_again,
+    **dict.fromkeys(
+        (kinds.FunctionSeen, kinds.ToolBegun, kinds.Kept, kinds.SpendHeld), RunState._for_the_store
+    ),
     kinds.Flagged: RunState._flagged,
     **dict.fromkeys(get_args(TraceEvent), RunState._traced),
 }

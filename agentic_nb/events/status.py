@@ -12,18 +12,19 @@ class Status(StrEnum):
     REJECTED = "rejected"
     SKIPPED = "skipped"
     CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"  # Its process died. No event says so.
 
     def __repr__(self) -> str:
         return repr(self.value)
 
 
 # Looking a member up on its class is slow enough to show on the hot path.
-PENDING, RUNNING, WAITING, SUCCEEDED, FAILED, REJECTED, SKIPPED, CANCELLED = tuple(Status)
+PENDING, RUNNING, WAITING, SUCCEEDED, FAILED, REJECTED, SKIPPED, CANCELLED, INTERRUPTED = Status
 
 TRANSITIONS: dict[Status, frozenset[Status]] = dict.fromkeys(Status, frozenset()) | {
     # A step fails without having run when its `when` can't be evaluated.
     PENDING: frozenset({RUNNING, SKIPPED, FAILED, CANCELLED}),
-    RUNNING: frozenset({WAITING, SUCCEEDED, FAILED, REJECTED, CANCELLED}),
+    RUNNING: frozenset({WAITING, SUCCEEDED, FAILED, REJECTED, SKIPPED, CANCELLED}),
     WAITING: frozenset({RUNNING, CANCELLED}),
 }
 

@@ -20,6 +20,10 @@ class Progress:
     usage = Usage()
     placeholder = False
     outcome = Outcome(PENDING)
+    cached = 0  # Results and replies that came from the cache.
+    resumed = 0  # Those that a resume did not have to get again.
+    saved = Usage()  # What all of them once took.
+    saved_seconds = 0.0
 
     @property
     def seconds(self) -> float | None:
@@ -41,12 +45,19 @@ class Progress:
 class Items:
     """The items of a `for_each`, by position."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int, available: int | None) -> None:
+        self.available = available
+        self.reused: set[int] = set()
         self.outcomes = [Outcome(PENDING)] * total
         self.seconds = [0.0] * total
         self.usage = [Usage()] * total
         self.counts: Counter[Status] = Counter()
         self.first_error: str | None = None
+
+    def add(self) -> None:
+        self.outcomes.append(Outcome(PENDING))
+        self.seconds.append(0.0)
+        self.usage.append(Usage())
 
 
 class CallLog:
@@ -75,12 +86,21 @@ class StepState(Progress):
     tool_calls: Sequence[kinds.ToolCalled] = ()
     flags: Sequence[kinds.Flagged] = ()
     open_gates = 0
+    why_again: str | None = None  # Why it ran, although there was something to reuse.
+    earlier_usage: Sequence[Usage] = ()  # Of its items, before a resume.
     # The step that runs this one's workflow as a child, and for which of its items.
     parent: "StepState | None" = None
     parent_item: int | None = None
 
     def __init__(self, path: str) -> None:
         self.path = path
+
+    def anew(self) -> "StepState":
+        """For a resume: only what it has spent and done carries over."""
+        step = StepState(self.path)
+        step.usage, step.log, step.tool_calls = self.usage, self.log, self.tool_calls
+        step.earlier_usage = self.items.usage if self.items else self.earlier_usage
+        return step
 
     @property
     def result(self) -> Any:

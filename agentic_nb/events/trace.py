@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentic_nb.events.kinds import InputsRead, ModelAsked, ModelCalled, Printed, ReplyGrew
+from agentic_nb.events.kinds import InputsRead, ModelAsked, Printed, ReplyGrew
 from agentic_nb.events.values import Image
 
 TraceEvent = InputsRead | ModelAsked | ReplyGrew | Printed
@@ -21,7 +21,8 @@ class Exchange:
     prompt: str
     attached: list[str]  # Only names: a table's images would fill the memory.
     reply: list[str] = field(default_factory=list)
-    call: ModelCalled | None = None  # Once it has ended.
+    has_ended: bool = False
+    error: str | None = None
 
 
 @dataclass(slots=True)
@@ -36,9 +37,9 @@ class Trace:
     def printed_too_much(self) -> bool:
         return self.printed_length >= _KEPT_CHARACTERS
 
-    def end_exchange(self, call: ModelCalled) -> None:
+    def end_exchange(self, error: str | None) -> None:
         if self.exchanges:
-            self.exchanges[-1].call = call
+            self.exchanges[-1].has_ended, self.exchanges[-1].error = True, error
 
     def apply(self, event: TraceEvent) -> None:
         match event:

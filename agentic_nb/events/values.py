@@ -62,12 +62,16 @@ class Gate:
     id: str
     path: str
     question: str
-    content: Mapping[str, Any]
-    editable: bool
+    content: Mapping[str, Any] = field(default_factory=dict)
+    editable: bool = False
     deadline: float | None = None  # When it rejects itself, as `time.time()`.
     replaces: str | None = None  # The gate whose content changed before it was approved.
     is_named: bool = True  # An `approval:` step, the only kind that --approve can answer.
     tool: str = ""  # The tool that may be allowed for the rest of the step.
+    choices: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # By a table's column.
+    content_hash: str = ""
+    key: str = ""  # The same whenever this question is asked about this content.
+    packed: Any = None  # The content, as the store keeps it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,3 +121,14 @@ class Outcome:
     exhausted: bool = False
     model: str | list[str | None] | None = None  # The one that gave the result.
     severity: Severity = Severity.PASSING
+    ends_sample: bool = False  # A sample stopped here, or somewhere inside.
+    key: str | None = None  # Of the code and the inputs that gave the result.
+    packed: Any = None  # The result and the outputs, as the store keeps them.
+
+
+@dataclass(frozen=True, slots=True)
+class StoredInput:
+    origin: str
+    packed: Any = None
+    digest: str | None = None
+    file: str | None = None  # Of a table, which is then read again.

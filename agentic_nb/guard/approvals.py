@@ -1,12 +1,12 @@
 """Open gates and their answers. Nothing is approved unless somebody says so."""
 
 import asyncio
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from agentic_nb.events.kinds import without_items
 from agentic_nb.events.values import Decision, Gate
 
 Content = Mapping[str, Any]
@@ -16,17 +16,13 @@ Content = Mapping[str, Any]
 class Answer:
     decision: Decision
     content: Content
+    edits: Content = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class _OpenGate:
     apply_edits: Callable[[Content], Content]
     answer: asyncio.Future[Answer]
-
-
-def without_items(path: str) -> str:
-    """`each[3]/check` as `each/check`."""
-    return re.sub(r"\[\d+\]", "", path)
 
 
 class Approvals:
@@ -61,7 +57,7 @@ class Approvals:
         if (gate := self._open.get(gate_id)) is None:
             return False
         edits = edits if decision.approved else {}
-        answer = Answer(replace(decision, edited=tuple(edits)), gate.apply_edits(edits))
+        answer = Answer(replace(decision, edited=tuple(edits)), gate.apply_edits(edits), edits)
         if self._open.pop(gate_id, None) is None:
             return False
         gate.answer.get_loop().call_soon_threadsafe(_resolve, gate.answer, answer)

@@ -17,6 +17,7 @@ class Redactor:
     def __init__(self) -> None:
         self._spellings: list[str] = []
         self._sure: list[str] = []
+        self.has_secrets = False
 
     def add_keys(self, keys: Iterable[str]) -> None:
         for key in keys:
@@ -31,6 +32,7 @@ class Redactor:
             spellings |= {text, text.strip(), quote(text, safe="", errors="replace")}
             spellings |= {form[1:-1] for form in escaped}
         self._spellings = _longest_first(spellings.union(self._spellings))
+        self.has_secrets = bool(self._spellings)
         if is_sure:
             self._sure = _longest_first(spellings.union(self._sure))
 

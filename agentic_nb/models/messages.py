@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from agentic_nb.events.values import Attachment
+from agentic_nb.events.values import Attachment, Usage
 
 DEFAULT_MAX_TOKENS = 8192  # Where one is needed: by Anthropic, or to know a call's worst case.
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -62,6 +62,8 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     model: str = ""
     address: str = ""
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0
 
     @property
     def transcript(self) -> str:

@@ -17,10 +17,10 @@ from agentic_nb import host
 from agentic_nb.errors import Invalid
 from agentic_nb.events.kinds import Event
 from agentic_nb.events.values import Decision
-from agentic_nb.runtime.run import Run
+from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.views import wire
 from agentic_nb.views.feed import Feed
-from agentic_nb.views.gates import parse_edits
+from agentic_nb.views.gates import parse_cells, parse_edits
 from agentic_nb.views.html import still_html
 from agentic_nb.views.subject import Drawable
 
@@ -42,7 +42,7 @@ class Canvas(AnyWidget):
         self.is_connected = False  # Whether any browser has been heard from.
         self.feed = Feed(drawn.subject)
         self._subject = drawn.subject
-        self._run = drawn if isinstance(drawn, Run) else None
+        self._run = drawn if isinstance(drawn, LiveRun) else None
         self._loop = host.kernel().io_loop.asyncio_loop
         self._timer: asyncio.TimerHandle | None = None
         self._is_urgent = False
@@ -106,7 +106,7 @@ class Canvas(AnyWidget):
                 self._decide(self._run, request)
         self._send_soon()
 
-    def _decide(self, run: Run, request: wire.Decide) -> None:
+    def _decide(self, run: LiveRun, request: wire.Decide) -> None:
         if (gate := run.state.gates.get(request.gate)) is None:
             return
         decision = Decision(
@@ -116,7 +116,10 @@ class Canvas(AnyWidget):
             for_the_rest=request.for_the_rest and bool(gate.tool),
         )
         try:
-            edits = parse_edits(run.subject, gate, request.edits) if request.approved else {}
+            edits: dict[str, Any] = {}
+            if request.approved:
+                edits = parse_cells(run.subject, gate, request.cells)
+                edits |= parse_edits(run.subject, gate, request.edits)
             run.approvals.answer(gate.id, decision, edits)
         except Invalid as fault:
             self.feed.refuse(gate, str(fault))

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterator
 from types import FrameType
 
-from agentic_nb.runtime.run import Run
+from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.steps.python import PythonRunner
 
 
 @contextlib.contextmanager
-def cancel_on_interrupt(run: Run) -> Iterator[None]:
+def cancel_on_interrupt(run: LiveRun) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield  # The blocked caller gets the signal, and cancels us.
         return
@@ -30,6 +30,6 @@ def cancel_on_interrupt(run: Run) -> Iterator[None]:
 
 
 def _is_inside_a_step(frame: FrameType | None) -> bool:
-    while frame is not None and frame.f_code is not PythonRunner.run.__code__:
+    while frame is not None and frame.f_code is not PythonRunner.invoke.__code__:
         frame = frame.f_back
     return frame is not None

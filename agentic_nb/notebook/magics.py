@@ -11,8 +11,15 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.display import display
 
 from agentic_nb import host
-from agentic_nb.commands.arguments import Parser, cell_parser, command_parser, parse_inputs
+from agentic_nb.commands.arguments import (
+    Parser,
+    cell_parser,
+    command_parser,
+    parse_inputs,
+    run_options,
+)
 from agentic_nb.commands.notebooks import NotebookJob, NotebookRun, notebook_job, run_notebook
+from agentic_nb.commands.runs import decide, prune_as_asked, runs_asked_for
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import PlainError, Problem, WorkflowError
 from agentic_nb.notebook.interrupts import cancel_on_interrupt
@@ -26,6 +33,8 @@ from agentic_nb.notebook.presenting import (
 from agentic_nb.notebook.transformers import await_magics, claim_cell
 from agentic_nb.runtime import library
 from agentic_nb.runtime.blocking import run_blocking
+from agentic_nb.runtime.history import get_run
+from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.workflow import Workflow, loads
 from agentic_nb.threads import start_in_thread
@@ -55,7 +64,7 @@ class WorkflowMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         # Each run, and its cell's id if nothing but that cell's canvas can reach it.
-        self._background: dict[asyncio.Task[None], tuple[Run, str | None]] = {}
+        self._background: dict[asyncio.Task[None], tuple[LiveRun, str | None]] = {}
 
     @no_var_expand
     @line_cell_magic
@@ -84,11 +93,18 @@ class WorkflowMagics(Magics):
         if job := notebook_job(arguments):
             return await _run_notebook(job)
         match arguments.command:
-            case "run":
+            case "run" | "resume":
                 run = await self._run(
                     workflow_to_run(arguments, namespace), arguments, not as_statement
                 )
                 return None if as_statement else run  # It has been drawn already.
+            case "runs":
+                return runs_asked_for(arguments)
+            case "show":
+                return get_run(arguments.run)
+            case "approve" | "reject" | "prune":
+                print((prune_as_asked if arguments.command == "prune" else decide)(arguments))
+                return None
             case "validate":
                 workflows = validate(arguments.targets, namespace)
                 return workflows[0] if len(workflows) == 1 else workflows
@@ -110,7 +126,7 @@ class WorkflowMagics(Magics):
 
     async def _run(
         self, workflow: Workflow, arguments: argparse.Namespace, is_returned: bool = False
-    ) -> Run:
+    ) -> LiveRun:
         hidden = host.shell().user_ns_hidden
         namespace = host.notebook_namespace()
         variables = {
@@ -118,10 +134,9 @@ class WorkflowMagics(Magics):
             for name in workflow.definition.inputs
             if name in namespace and namespace[name] is not hidden.get(name)
         }
+        _refuse_rebinding(arguments.variable)
         inputs = {name: _expand(value) for name, value in parse_inputs(arguments.input).items()}
-        run = workflow.prepare(
-            inputs, only=arguments.only, approve=arguments.approve, variables=variables
-        )
+        run = workflow.prepare(inputs, variables=variables, **run_options(arguments))
         _bind(arguments.variable, run)
         self._cancel_orphans()
         # Headless, nothing would wait for a background run or notice that it failed.
@@ -134,7 +149,7 @@ class WorkflowMagics(Magics):
             await run.execute()
         return run.check()
 
-    def _keep(self, run: Run, cell_id: str | None) -> None:
+    def _keep(self, run: LiveRun, cell_id: str | None) -> None:
         task = asyncio.create_task(run.execute())
         self._background[task] = run, cell_id
         task.add_done_callback(self._background.pop)
@@ -157,8 +172,9 @@ def _parse(parser: Parser, line: str) -> argparse.Namespace | None:
         raise WorkflowError(Problem("a quote is never closed.", "Close it.", parser.prog)) from None
     except SystemExit:
         return None
-    if "target" in arguments:
-        arguments.target = str(_expand(arguments.target))
+    for name in ("target", "run", "resume"):
+        if value := _expand(getattr(arguments, name, None)):
+            setattr(arguments, name, value.id if isinstance(value, Run) else str(value))
     return arguments
 
 
@@ -180,14 +196,17 @@ def _expand(value: Any) -> Any:
 
 
 def _bind(variable: str | None, value: Run | Workflow) -> None:
-    if not variable:
-        return
-    namespace = host.notebook_namespace()
-    if isinstance(earlier := namespace.get(variable), Run) and earlier.state.is_active:
+    if variable:
+        _refuse_rebinding(variable)
+        host.notebook_namespace()[variable] = value
+
+
+def _refuse_rebinding(variable: str | None) -> None:
+    earlier = host.notebook_namespace().get(variable or "")
+    if isinstance(earlier, LiveRun) and earlier.state.is_active:
         message = f"`{variable}` is a run that is still {earlier.status} in the background."
         remedy = f"Call {variable}.cancel(), await {variable}.wait(), or choose another name."
         raise WorkflowError(Problem(message, remedy))
-    namespace[variable] = value
 
 
 def _cell_id() -> str | None:

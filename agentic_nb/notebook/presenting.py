@@ -11,7 +11,7 @@ from agentic_nb.events.kinds import Event, GateOpened, RunEnded
 from agentic_nb.notebook.capture import capture_output
 from agentic_nb.notebook.old_kernels import deliver_clicks_at_once
 from agentic_nb.runtime.console import ask_on_stdin, attend_as_text, print_progress
-from agentic_nb.runtime.run import Run
+from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.views.html import still_html
 from agentic_nb.views.subject import Drawable
 from agentic_nb.views.terminal import run_line
@@ -25,7 +25,7 @@ def can_use_canvas() -> bool:
     return host.kernel() is not None and on_main_thread and host.is_attended()
 
 
-def present(run: Run, in_background: bool) -> None:
+def present(run: LiveRun, in_background: bool) -> None:
     """For runs that a magic starts."""
     if can_use_canvas():
         _show_canvas(run, can_prompt=not in_background)
@@ -42,7 +42,7 @@ def present(run: Run, in_background: bool) -> None:
         run.events.subscribe(on_event)
 
 
-def present_at_first_gate(run: Run) -> None:
+def present_at_first_gate(run: LiveRun) -> None:
     """For `arun`, which may be called a thousand times, and so draws nothing until it must."""
     if not can_use_canvas():
         attend_as_text(run)
@@ -70,7 +70,7 @@ def explorable_html(drawn: Drawable) -> str:
     return canvas.still()
 
 
-def _show_canvas(run: Run, can_prompt: bool) -> None:
+def _show_canvas(run: LiveRun, can_prompt: bool) -> None:
     from agentic_nb.notebook.canvas import Canvas
 
     canvas = Canvas(run)
@@ -102,5 +102,5 @@ def _show_canvas(run: Run, can_prompt: bool) -> None:
     run.events.subscribe(on_event)
 
 
-def _saved_output(run: Run, html: str) -> dict[str, str]:
+def _saved_output(run: LiveRun, html: str) -> dict[str, str]:
     return {"text/html": html, "text/plain": run_line(run.subject)}

@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from agentic_nb.effects.asking import Asker
 from agentic_nb.effects.consent import Consent
+from agentic_nb.effects.journal import Journal
 from agentic_nb.engine.call import Runner
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.guard.approvals import Approvals
@@ -38,15 +40,21 @@ class Assembly:
     """The parts of one run."""
 
     def __init__(
-        self, settings: Settings, approvals: Approvals, checked: dict[Step, PythonRunner]
+        self,
+        settings: Settings,
+        approvals: Approvals,
+        redact: Redactor,
+        journal: Journal,
+        checked: dict[Step, PythonRunner],
     ) -> None:
         """`checked` outlives the run, so that a function's signature is examined only once."""
         self.approvals = approvals
-        self.redact = Redactor()
-        self.redact.add_keys(settings.variables.keys_at_hand())
+        self.redact = redact
+        self.journal = journal
         self._settings = settings
         self._checked = checked
-        self._consent = Consent(approvals)
+        self._asker = Asker(approvals, journal)
+        self._consent = Consent(self._asker)
         self._closers: list[Callable[[], Awaitable[None]]] = []
         self._children: dict[tuple[Definition, bool], dict[str, Runner]] = {}
         self._problems: dict[str, Problem] = {}
@@ -79,7 +87,10 @@ class Assembly:
         match action:
             case PythonAction():
                 # Looked up for each run, so that running a function's cell again takes effect.
-                function = find_function(action.target, definition.source)
+                functions = self.journal.functions
+                function = functions[action.target] = find_function(
+                    action.target, definition.source
+                )
                 runner = self._checked.get(step)
                 if runner is None or runner.function is not function:
                     runner = self._checked[step] = PythonRunner(step, action, function)
@@ -91,7 +102,7 @@ class Assembly:
 
                 return ToolRunner(step, action, definition.source, self._tool_door)
             case ApprovalAction():
-                return ApprovalRunner(action, self.approvals)
+                return ApprovalRunner(action, self._asker)
             case WorkflowAction(child):
                 if (key := (child, caps_dollars)) not in self._children:
                     self._children[key] = self._build(child, child.steps.values(), caps_dollars)
@@ -106,7 +117,7 @@ class Assembly:
         from agentic_nb.steps.model import ModelRunner
 
         toolbox = Toolbox(action.tools, source, self._tool_door, self._screen)
-        runner = ModelRunner(step, action, self._door, self._screen, toolbox)
+        runner = ModelRunner(step, action, self._door, self._screen, toolbox, self.journal)
         if caps_dollars:
             runner.require_prices()
         return runner
@@ -115,7 +126,7 @@ class Assembly:
     def _door(self) -> "Door":
         from agentic_nb.effects.door import Door
 
-        door = Door(self._settings, self.redact)
+        door = Door(self._settings, self.redact, self.journal.commit)
         self._closers.append(door.close)
         return door
 
@@ -123,7 +134,7 @@ class Assembly:
     def _tool_door(self) -> "ToolDoor":
         from agentic_nb.effects.tool_door import ToolDoor
 
-        door = ToolDoor(self._settings, self._consent, self.redact, self._sanitizer)
+        door = ToolDoor(self._settings, self._consent, self.redact, self._sanitizer, self.journal)
         self._closers.append(door.close)
         return door
 

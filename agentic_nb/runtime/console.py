@@ -7,10 +7,17 @@ import time
 from functools import partial
 
 from agentic_nb import host
-from agentic_nb.events.kinds import Event, GateOpened, ModelCalled, RunEnded, StepEnded
+from agentic_nb.events.kinds import (
+    Event,
+    GateOpened,
+    ModelCalled,
+    RunDescribed,
+    RunEnded,
+    StepEnded,
+)
 from agentic_nb.events.values import Decision, Gate
 from agentic_nb.runtime.blocking import call_interruptibly
-from agentic_nb.runtime.run import Run
+from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.spec.text import shorten
 
 _QUIET_SECONDS = 2
@@ -20,7 +27,7 @@ _TOOL_PROMPT = "Approve? y, n, or rest to allow it for the rest of this step, th
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
 
 
-def print_progress(run: Run) -> None:
+def print_progress(run: LiveRun) -> None:
     """A line for each step that has ended, and for each as it ends from now on."""
     from agentic_nb.views.terminal import printable, run_line, step_line
 
@@ -39,13 +46,15 @@ def print_progress(run: Run) -> None:
                 host.tell(printable(f"! {event.step}  {shorten(event.error, 200)}"))
         elif isinstance(event, StepEnded) and event.step in run.steps:
             host.tell(step_line(run.subject, event.step))
+        elif isinstance(event, RunDescribed) and event.changes:
+            host.tell(printable(f"Resuming, but {'; '.join(event.changes)}."))
         elif isinstance(event, RunEnded):
             host.tell(run_line(run.subject))
 
     run.events.subscribe(on_event)
 
 
-def attend_as_text(run: Run) -> None:
+def attend_as_text(run: LiveRun) -> None:
     """For `run` and `arun`. They may be called in a loop, so a quick run prints nothing."""
     if not host.is_attended():
         return
@@ -65,7 +74,7 @@ def attend_as_text(run: Run) -> None:
     run.events.subscribe(on_event)
 
 
-def ask_on_stdin(run: Run) -> None:
+def ask_on_stdin(run: LiveRun) -> None:
     """Does nothing when nobody could answer, so that the run ends `waiting` and never hangs."""
     if host.is_attended():
         run.approvals.attended = True
@@ -73,7 +82,7 @@ def ask_on_stdin(run: Run) -> None:
 
 
 class _Prompter:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: LiveRun) -> None:
         self._run = run
         self._one_at_a_time = asyncio.Lock()
         self._prompts: list[asyncio.Task[None]] = []

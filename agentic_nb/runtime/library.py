@@ -1,11 +1,13 @@
 """Finds workflows by name: in cells, then in the user's folder, then among those we ship."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.guard.fence import Fence
+from agentic_nb.runtime.snapshot import Snapshot, part_name
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import limits
 from agentic_nb.spec.definition import Definition
@@ -64,11 +66,17 @@ def _read_within_limit(path: Path) -> str:
 class Library:
     """The catalogue for one load. A child that several steps use is loaded once."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Source, earlier: Snapshot | None = None) -> None:
+        """A child that can no longer be found is taken from `earlier`."""
+        self.snapshot = Snapshot(root)
+        self._earlier = earlier.parts if earlier and not earlier.loss else {}
         self._loaded: dict[object, Definition] = {}
         self._loading: dict[object, str] = {}
 
-    def load(self, source: Source, name: str = "") -> Definition:
+    def load_root(self) -> Definition:
+        return self._load(self.snapshot.root)
+
+    def _load(self, source: Source, name: str = "") -> Definition:
         key = source.path or id(source)
         if key in self._loading:
             chain = " → ".join(filter(None, [*self._loading.values(), name]))
@@ -87,7 +95,15 @@ class Library:
         return self._loaded[key]
 
     def workflow(self, name: str, caller: Source) -> Definition:
-        return self.load(find(name, caller.namespace, caller.path and caller.path.parent), name)
+        part = part_name("workflow", name, caller)
+        try:
+            found = find(name, caller.namespace, caller.path and caller.path.parent)
+        except Invalid:
+            if part not in self._earlier:
+                raise
+            found = self._earlier[part]
+        self.snapshot.parts[part] = found
+        return self._load(found, name)
 
     def check_tool(self, name: str, caller: Source) -> None:
         check_tool(name, caller.namespace)
@@ -114,4 +130,25 @@ class Library:
             raise Invalid(
                 f"may not read {path} as a prompt.", f"Keep prompts in visible files, in {allowed}."
             )
-        return _read_within_limit(found)
+        text = _read_within_limit(found)
+        self.snapshot.parts[part_name("prompt file", path, caller)] = Source(text, {})
+        return text
+
+
+class StoredLibrary(Library):
+    """For looking at a stored run. It takes every name on trust, and reads no file."""
+
+    def __init__(self, stored: Snapshot) -> None:
+        super().__init__(replace(stored.root, namespace=_Anything()))
+        self._earlier = {n: replace(s, namespace=_Anything()) for n, s in stored.parts.items()}
+
+    def workflow(self, name: str, caller: Source) -> Definition:
+        return self._load(self._earlier[part_name("workflow", name, caller)], name)
+
+    def prompt_text(self, path: str, caller: Source) -> str:
+        return str(self._earlier[part_name("prompt file", path, caller)].content)
+
+
+class _Anything(dict[str, Any]):
+    def __contains__(self, name: object) -> bool:
+        return True

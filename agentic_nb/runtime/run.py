@@ -1,56 +1,41 @@
-"""`Run`: one execution of a workflow, while it goes on and afterwards."""
+"""`Run`: one execution of a workflow, while it goes on, afterwards, or read from the store."""
 
-import asyncio
-import contextlib
-import os
-import time
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 from agentic_nb import host
-from agentic_nb.engine.call import Execution, Runner, Watcher
-from agentic_nb.engine.executor import Executor
 from agentic_nb.errors import Invalid, PlainError, Problem, WorkflowError, suggest
-from agentic_nb.events.kinds import RunEnded, RunStarted
-from agentic_nb.events.state import RunState
-from agentic_nb.events.status import CANCELLED, SUCCEEDED, WAITING, Status
+from agentic_nb.events.kinds import Kept, without_items
+from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
 from agentic_nb.events.step_state import StepState
-from agentic_nb.events.stream import EventStream
-from agentic_nb.events.values import Decision, Outcome, Usage
-from agentic_nb.runtime.assembly import Assembly
+from agentic_nb.events.values import Decision, Gate, Usage
 from agentic_nb.spec import frames
-from agentic_nb.spec.definition import Definition
-from agentic_nb.spec.inputs import Origin
+from agentic_nb.spec.edits import edited
+from agentic_nb.spec.outputs import Output
+from agentic_nb.spec.table_edits import corrected_rows, is_table
 from agentic_nb.spec.text import shorten
+from agentic_nb.store.base import Store
+from agentic_nb.store.values import Values, loss_of
 from agentic_nb.views.subject import Drawable, Subject
+
+if TYPE_CHECKING:
+    from agentic_nb.views.forecast import Forecast
 
 
 class Run(Drawable):
-    def __init__(
-        self,
-        definition: Definition,
-        parts: Assembly,
-        runners: Mapping[str, Runner],
-        inputs: Mapping[str, Any],
-        input_origins: Mapping[str, Origin],
-    ) -> None:
-        self.id = os.urandom(6).hex()
-        self.inputs = inputs
-        self.input_origins = input_origins
-        self.state = RunState(definition.steps)
-        self.events = EventStream(self.state)
-        self.approvals = parts.approvals
-        self.subject = Subject(definition, self.state, parts.redact, inputs, input_origins)
-        self._definition = definition
-        self._parts = parts
-        self._runners = runners
-        self._execution = Execution(self.events.emit, parts.redact, self.cancel)
-        self._active: tuple[asyncio.AbstractEventLoop, Executor] | None = None
-        self._ended = asyncio.Event()
+    def __init__(self, subject: Subject, store: Store, values: Values) -> None:
+        self.subject = subject
+        self.id = subject.run_id
+        self.state = subject.state
+        self.inputs = subject.inputs
+        self.input_origins = subject.input_origins
+        self._store = store
+        self._values = values
 
     @property
     def name(self) -> str:
-        return self._definition.name
+        return self.subject.definition.name
 
     @property
     def status(self) -> Status:
@@ -77,36 +62,32 @@ class Run(Drawable):
         """Whether any reply came from no model."""
         return self.state.placeholder
 
-    async def execute(self) -> None:
-        """Runs to the end, once. How it ended is in `status`."""
-        self.events.emit(RunStarted(time.time()))
-        executor = Executor(self._definition, self._runners, self.inputs, self._execution)
-        self._active = asyncio.get_running_loop(), executor
-        outcome = Outcome(CANCELLED, error="The run was cancelled.")
-        try:
-            outcome = await executor.run()
-        finally:
-            self._active = None
-            self.events.emit(RunEnded(time.time(), outcome))
-            self.events.close()
-            self._ended.set()
-            await self._parts.close()
+    @property
+    def saved(self) -> Usage:
+        """What the replies that were reused once took."""
+        return self.state.saved
 
-    def watch(self, watcher: Watcher) -> None:
-        """From now on, steps report their inputs, prompts and prints."""
-        self._execution.watcher = watcher
+    @property
+    def sample(self) -> int | None:
+        return self.state.sample
 
-    async def wait(self, check: bool = True) -> "Run":
-        """Waits for a run that was started with `--background`."""
-        await self._ended.wait()
-        return self.check() if check else self
+    @property
+    def forecast(self) -> "Forecast | None":
+        """What the whole run would take, once this sample of it has ended."""
+        from agentic_nb.views.forecast import forecast
 
-    def cancel(self) -> None:
-        """Stops the run and keeps what has finished. Safe from any thread, and from a signal."""
-        self._execution.stopping = True
-        if active := self._active:
-            with contextlib.suppress(RuntimeError):  # It has just ended, and its loop with it.
-                active[0].call_soon_threadsafe(active[1].cancel)
+        is_ready = self.sample and self.state.ended
+        return forecast(self.subject.definition, self.state) if is_ready else None
+
+    @property
+    def changes(self) -> list[str]:
+        """What a resume found changed, or not stored."""
+        return list(self.state.changes)
+
+    @property
+    def waiting(self) -> dict[str, Gate]:
+        """The gates that can be answered, by path."""
+        return self.state.unanswered | {g.path: g for g in list(self.state.gates.values())}
 
     def approve(
         self,
@@ -116,7 +97,7 @@ class Run(Drawable):
         *,
         for_the_rest: bool = False,
     ) -> None:
-        """Answers a gate that is waiting now. A tool call's gate has the name of its step."""
+        """Answers a waiting gate, now or for a resume. A tool call's has the name of its step."""
         decision = Decision(True, host.user_name(), comment, for_the_rest=for_the_rest)
         self._answer(gate, decision, edits or {})
 
@@ -124,16 +105,43 @@ class Run(Drawable):
         self._answer(gate, Decision(False, host.user_name(), comment), {})
 
     def _answer(self, path: str, decision: Decision, edits: Mapping[str, Any]) -> None:
-        waiting = {gate.path: gate.id for gate in list(self.state.gates.values())}
+        waiting = self.waiting
         try:
-            if path not in waiting or not self.approvals.answer(waiting[path], decision, edits):
-                raise Invalid(
-                    f'No gate "{path}" is waiting.', suggest(path, waiting.keys() - {path})
-                )
+            if path not in waiting:
+                raise Invalid(f'No gate "{path}" is waiting.', suggest(path, waiting))
+            if not self._deliver(waiting[path], decision, edits):
+                raise Invalid(f'No gate "{path}" is waiting: it has been answered.')
         except Invalid as fault:
             raise WorkflowError(Problem(fault.message, fault.remedy, self.name)) from None
 
-    def check(self) -> "Run":
+    def _deliver(self, gate: Gate, decision: Decision, edits: Mapping[str, Any]) -> bool:
+        edited(self._declared_by(gate), gate, edits)
+        packed = self._values.pack_any(dict(edits), is_inline=True)
+        if loss := loss_of(packed):
+            raise Invalid(f"The edits can't be stored: {loss}.", "Resume, and answer it then.")
+        comment = self.subject.redact(decision.comment)
+        decision = replace(decision, edited=tuple(edits), comment=comment)
+        return self._store.answer(self.id, Kept(gate.path, None, gate.key, packed, decision))
+
+    def _declared_by(self, gate: Gate) -> Mapping[str, Output]:
+        gates = dict(self.subject.definition.gates())
+        return gates[without_items(gate.path)].outputs if gate.is_named else {}
+
+    def corrections(self, gate: str, table: str | None = None) -> Any:
+        """A frame of the rows that a person corrected at a gate, with what they held before."""
+        shown = {asked.path: asked.content for asked in self.state.decisions.values()}
+        after = self.state.by_path[gate].outputs if gate in self.state.by_path else {}
+        tables = [name for name, value in after.items() if gate in shown and is_table(value)]
+        try:
+            if not tables:
+                raise Invalid("is no approved gate that showed a table.", suggest(gate, shown))
+            if (name := table or tables[0]) not in tables or (tables[1:] and not table):
+                raise Invalid("needs the name of one of its tables.", suggest(table, tables))
+            return corrected_rows(shown[gate][name], after[name])
+        except Invalid as fault:
+            raise WorkflowError(Problem(f'"{gate}" {fault.message}', fault.remedy)) from None
+
+    def check(self) -> Self:
         """This run if it succeeded. Otherwise raises `RunFailed`."""
         if self.status is not SUCCEEDED:
             raise (RunWaiting if self.status is WAITING else RunFailed)(self)
@@ -154,8 +162,9 @@ class Run(Drawable):
             "tokens": [usage.tokens for usage in items.usage],
             "cost": [usage.cost for usage in items.usage],
             "seconds": list(items.seconds),
+            "reused": [index in items.reused for index in range(len(outcomes))],
         }
-        names = dict.fromkeys(self._definition.steps[step].outputs)
+        names = dict.fromkeys(self.subject.definition.steps[step].outputs)
         names |= dict.fromkeys(name for outcome in outcomes for name in outcome.outputs or ())
         values = {
             f"outputs.{name}" if name in about else str(name): [
@@ -163,10 +172,12 @@ class Run(Drawable):
             ]
             for name in names
         }
-        return frames.new_frame((values or {"result": [o.result for o in outcomes]}) | about)
+        columns = (values or {"result": [o.result for o in outcomes]}) | about
+        return frames.new_frame(columns)
 
     def __repr__(self) -> str:
         note = ", with placeholder replies" if self.placeholder else ""
+        note += f", a sample of {self.sample}" if self.sample else ""
         return f"<Run {self.id} of {self.name!r}: {self.status}{note}>"
 
 
@@ -176,7 +187,11 @@ class RunFailed(PlainError):
     def __init__(self, run: Run) -> None:
         lines = [shorten(line, 2000) for line in (run.error or "").splitlines()[:40]]
         traceback = run.state.outcome.traceback
-        parts = [f"{run.name} ended {run.status}.", *lines, *(["", traceback] if traceback else [])]
+        parts = [f"{run.name} ended {run.status}.", *lines]
+        if run.status is not REJECTED:
+            program = "%workflow" if host.shell() else "agentic-nb"
+            parts.append(f"To go on from here: {program} resume {run.id}")
+        parts += ["", traceback] if traceback else []
         super().__init__("\n".join(parts).rstrip())
         self.run = run
 

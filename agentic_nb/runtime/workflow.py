@@ -1,30 +1,30 @@
-"""`load`, `loads` and `Workflow`."""
+"""`load`, `loads`, `resume` and `Workflow`."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 from agentic_nb import host
-from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
+from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.events.state import RunState
-from agentic_nb.guard.approvals import Approvals, without_items
 from agentic_nb.runtime import library
-from agentic_nb.runtime.assembly import Assembly
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
 from agentic_nb.runtime.console import attend_as_text
-from agentic_nb.runtime.run import Run
-from agentic_nb.settings.loading import Settings, load_settings
-from agentic_nb.spec.definition import Definition, Step
+from agentic_nb.runtime.history import find_run
+from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.runtime.preparing import Loaded, Options, prepare
+from agentic_nb.runtime.resuming import source_to_resume
+from agentic_nb.runtime.snapshot import Snapshot
+from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.document import Source
-from agentic_nb.spec.inputs import bind_inputs
-from agentic_nb.steps.python import PythonRunner
+from agentic_nb.store.opening import open_store
 from agentic_nb.views.subject import Drawable, Subject
 
 if TYPE_CHECKING:
     import networkx
 
-Names = str | Iterable[str]
+Inputs = Mapping[str, Any] | None
 
 
 def load(target: str | os.PathLike[str], namespace: Mapping[str, Any] | None = None) -> "Workflow":
@@ -41,6 +41,26 @@ def loads(text: str | Mapping[str, Any], namespace: Mapping[str, Any] | None = N
     return Workflow(Source(text, _or_notebook(namespace)))
 
 
+def resume(
+    run: str,
+    inputs: Inputs = None,
+    *,
+    namespace: Inputs = None,
+    check: bool = True,
+    **options: Unpack[Options],
+) -> LiveRun:
+    """Goes on with a stored run, by its workflow as the file or the cell now has it."""
+    workflow, options["resume"] = workflow_to_resume(run, namespace)
+    return workflow.run(inputs, check=check, **options)
+
+
+def workflow_to_resume(run: str, namespace: Inputs) -> tuple["Workflow", str]:
+    """With the run's whole id."""
+    store = open_store(load_settings().values)
+    summary = find_run(store, run)
+    return Workflow(*source_to_resume(store, summary, _or_notebook(namespace))), summary.id
+
+
 def _or_notebook(namespace: Mapping[str, Any] | None) -> Mapping[str, Any]:
     return host.notebook_namespace() if namespace is None else namespace
 
@@ -49,11 +69,12 @@ class Workflow(Drawable):
     """A valid workflow. It can run any number of times, also at once."""
 
     # How the gates of `run` and `arun` reach a person. The notebook extension offers its canvas.
-    attend: ClassVar[Callable[[Run], None]] = attend_as_text
+    attend: ClassVar[Callable[[LiveRun], None]] = attend_as_text
 
-    def __init__(self, source: Source) -> None:
-        self.definition: Definition = library.Library().load(source)
-        self._checked: dict[Step, PythonRunner] = {}
+    def __init__(self, source: Source, earlier: Snapshot | None = None) -> None:
+        self._earlier = earlier
+        self._loaded = Loaded.of(source, earlier)
+        self.definition = self._loaded.definition
         self.subject = Subject(self.definition, RunState(self.definition.steps))
 
     @property
@@ -76,70 +97,29 @@ class Workflow(Drawable):
         return graph
 
     async def arun(
-        self,
-        inputs: Mapping[str, Any] | None = None,
-        *,
-        only: Names = (),
-        approve: Names = (),
-        check: bool = True,
-    ) -> Run:
+        self, inputs: Inputs = None, *, check: bool = True, **options: Unpack[Options]
+    ) -> LiveRun:
         """Runs on the current loop. Raises `RunFailed` unless it succeeds or `check` is off."""
-        run = self.prepare(inputs, only=only, approve=approve)
+        run = self.prepare(inputs, **options)
         Workflow.attend(run)
         with stay_interruptible():
             await run.execute()
         return run.check() if check else run
 
     def run(
-        self,
-        inputs: Mapping[str, Any] | None = None,
-        *,
-        only: Names = (),
-        approve: Names = (),
-        check: bool = True,
-    ) -> Run:
+        self, inputs: Inputs = None, *, check: bool = True, **options: Unpack[Options]
+    ) -> LiveRun:
         """Like `arun`, for code that can't await."""
-        return run_blocking(self.arun(inputs, only=only, approve=approve, check=check))
+        return run_blocking(self.arun(inputs, check=check, **options))
 
     def prepare(
-        self,
-        inputs: Mapping[str, Any] | None = None,
-        *,
-        only: Names = (),
-        approve: Names = (),
-        variables: Mapping[str, Any] | None = None,
-        settings: Settings | None = None,
-    ) -> Run:
+        self, inputs: Inputs = None, *, variables: Inputs = None, **options: Unpack[Options]
+    ) -> LiveRun:
         """A run that has not started, with everything checked that can be."""
-        definition, checked = self.definition, self._checked
-        if definition.children:  # A child's cell or file may have changed since the load.
-            definition, checked = library.Library().load(definition.source), {}
-        settings = settings or load_settings()
-        values, origins = bind_inputs(definition.name, definition.inputs, inputs or {}, variables)
-        named = dict.fromkeys(settings.values.approved_gates, "AGENTIC_APPROVE")
-        if approve:
-            gates = _known(approve, set(definition.gate_paths()), "gate", definition)
-            named |= dict.fromkeys(gates, "--approve")
-        steps: Iterable[Step] = definition.steps.values()
-        if only:
-            needed = definition.with_ancestors(_known(only, definition.steps, "step", definition))
-            steps = [step for step in steps if step.name in needed]
-        parts = Assembly(settings, Approvals(named), checked)
-        parts.redact.add(definition.secrets_among(values))
-        return Run(definition, parts, parts.runners(definition, steps), values, origins)
+        loaded = self._loaded
+        if self.definition.children:  # A child's cell or file may have changed since the load.
+            loaded = Loaded.of(self.definition.source, self._earlier)
+        return prepare(loaded, inputs or {}, variables, options)
 
     def __repr__(self) -> str:
         return f"<Workflow {self.name!r}: {len(self.definition.steps)} steps>"
-
-
-def _known(given: Names, known: Collection[str], noun: str, definition: Definition) -> list[str]:
-    texts = [given] if isinstance(given, str) else given
-    lists = ([text] if text in known else text.split(",") for text in texts)
-    names = [name.strip() for listed in lists for name in listed]
-    if problems := [
-        Problem(f'there is no {noun} "{name}".', suggest(name, known), definition.name)
-        for name in names
-        if name not in known and not (noun == "gate" and without_items(name) in known)
-    ]:
-        raise WorkflowError(*problems)
-    return names

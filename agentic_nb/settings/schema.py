@@ -127,6 +127,9 @@ class Values(BaseSettings):
     models: Annotated[dict[str, ModelOptions], NoDecode, _TABLE] = Field(default_factory=dict)
 
     home: str = ".agentic"
+    store: Literal["sqlite", "memory"] = "sqlite"
+    store_value_mb: float = Field(default=20, ge=0.1, le=500)
+    cache: bool | None = None
     file_base_dir: str | None = None
     shell_allowed_commands: Names = Field(default_factory=list)
     http_allowed_hosts: Names = Field(default_factory=list)

@@ -37,6 +37,7 @@ _KINDS_THAT_TAKE = {
     **dict.fromkeys(("model", "model_override", "system", "params", "attachments"), ("model",)),
     **dict.fromkeys(("tools", "max_turns"), ("model",)),
     "unattended": ("tool",),
+    "cache": ("python", "model", "tool"),
     "editable": ("approval",),
     "message": ("assert",),
     "retry": ("python", "model", "tool", "workflow", "assert"),
@@ -129,7 +130,7 @@ class ActionReader:
             message = f'names the agent "{keys.agent}", but tier 0 has no such agent.'
             place.at("agent").error(message, suggest(keys.agent, _TIER_0_TOOLS))
             return None
-        for key in sorted(keys.model_fields_set - {"agent", "retry"}):
+        for key in sorted(keys.model_fields_set - {"agent", "retry", "cache"}):
             if _KIND_OF_KEY.get(key) == "model" or "model" in _KINDS_THAT_TAKE.get(key, ()):
                 message = f"has `{key}`, but {keys.agent} uses no model."
                 place.at(key).error(message, "Remove it.", at_key=True)

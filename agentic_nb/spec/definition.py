@@ -12,6 +12,8 @@ from agentic_nb.spec.inputs import Input
 from agentic_nb.spec.outputs import Output
 from agentic_nb.spec.scope import Path
 
+UNNAMED = "workflow"
+
 
 @dataclass(frozen=True, slots=True)
 class PythonAction:
@@ -102,7 +104,9 @@ class Step:
     timeout: float | None
     continues_on_error: bool
     for_each: Evaluator | None
+    item_sources: frozenset[str]  # The steps that its `for_each` reads.
     concurrency: int
+    cache: bool | None
     loop_until: Evaluator | None
     loop_max: Evaluator
 
@@ -157,12 +161,13 @@ class Definition:
             unvisited += new
         return found
 
-    def gate_paths(self) -> Iterator[str]:
+    def gates(self) -> Iterator[tuple[str, Step]]:
+        """With their paths."""
         for name, step in self.steps.items():
             if isinstance(step.action, ApprovalAction):
-                yield name
+                yield name, step
             elif isinstance(step.action, WorkflowAction):
-                yield from (f"{name}/{path}" for path in step.action.child.gate_paths())
+                yield from ((f"{name}/{path}", gate) for path, gate in step.action.child.gates())
 
 
 class Catalogue(Protocol):

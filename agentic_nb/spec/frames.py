@@ -1,11 +1,15 @@
 """pandas and polars objects as plain rows, and back. Neither library is imported unless in use."""
 
+import contextlib
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any
 
 from agentic_nb.errors import Invalid
+
+_ROWS_AT_ONCE = 500
 
 
 def _is_a(value: object, class_name: str) -> bool:
@@ -51,6 +55,13 @@ def _rows(frame: Any, with_labels: bool) -> list[Any]:
             for name, labels in _labels(frame).items()
         } | columns
     return [{name: cells[row] for name, cells in columns.items()} for row in range(len(frame))]
+
+
+def entries(value: Any) -> Iterator[Any]:
+    """What `as_list` gives, made a little at a time."""
+    value = value.copy(deep=False) if hasattr(value, "iloc") else value  # A step may change it.
+    for start in range(0, len(value), _ROWS_AT_ONCE):
+        yield from as_list(getattr(value, "iloc", value)[start : start + _ROWS_AT_ONCE])
 
 
 def as_records(value: Any, limit: int | None = None) -> list[Any]:
@@ -102,6 +113,20 @@ def with_columns(frame: Any, columns: Mapping[str, list[Any]]) -> Any:
                 series = series.astype("Int64" if infer_dtype(series) == "integer" else "boolean")
         extended[name] = series
     return extended
+
+
+def with_corrected(frame: Any, columns: Mapping[Any, list[Any]]) -> Any:
+    """Like `with_columns`, for columns that it has. Each keeps its dtype if that loses nothing."""
+    corrected = with_columns(frame, columns)
+    for name, cells in columns.items():
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            column, dtype = corrected[name], frame[name].dtype
+            cast = column.astype(dtype) if hasattr(column, "astype") else column.cast(dtype)
+            if as_list(cast) == cells and hasattr(column, "astype"):
+                corrected[name] = cast
+            elif as_list(cast) == cells:
+                corrected = corrected.with_columns(cast)
+    return corrected
 
 
 def _share_a_type(cells: list[Any]) -> bool:

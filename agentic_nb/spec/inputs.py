@@ -3,7 +3,7 @@
 import copy
 import json
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set, ValuesView
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.spec import frames
 from agentic_nb.spec.table_files import read_table
 from agentic_nb.spec.text import shorten, to_text
-from agentic_nb.spec.value_types import TYPES, is_among, type_of, with_article
+from agentic_nb.spec.value_types import TYPES, is_among, refuse_if_used, type_of, with_article
 
 Origin = Literal["call", "notebook", "default"]
 
@@ -80,7 +80,10 @@ def _converted(value: Any, type_name: str) -> Any:
             return number
         case "array" | "object", str():
             return _parsed(json.loads, value)
-        case "array", range() | Set():
+        case "array", range() | Set() | ValuesView():
+            return list(value)
+        case "array" | "table", Iterator():
+            refuse_if_used(value)
             return list(value)
         case "array", _ if frames.is_vector(value):
             return frames.as_list(value)
@@ -99,10 +102,10 @@ def bind_inputs(
     declared: Mapping[str, Input],
     given: Mapping[str, Any],
     variables: Mapping[str, Any] | None = None,
-) -> tuple[dict[str, Any], dict[str, Origin]]:
+) -> tuple[dict[str, Any], dict[str, str]]:
     """Each input's value, from the call, else the notebook's `variables`, else its default."""
     values: dict[str, Any] = {}
-    origins: dict[str, Origin] = {}
+    origins: dict[str, str] = {}
     problems = [
         Problem(
             f'there is no input "{name}".',

@@ -9,6 +9,7 @@ from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.spec import limits
 from agentic_nb.spec.actions import ActionReader, read_model
 from agentic_nb.spec.definition import (
+    UNNAMED,
     Cap,
     Catalogue,
     Definition,
@@ -60,7 +61,7 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
 
     steps = {name: draft.finish(position) for position, (name, draft) in enumerate(drafts.items())}
     return Definition(
-        name=keys.name or (source.path.stem if source.path else "workflow"),
+        name=keys.name or (source.path.stem if source.path else UNNAMED),
         description=keys.description,
         inputs=inputs,
         outputs=outputs,

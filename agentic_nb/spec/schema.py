@@ -85,6 +85,7 @@ class StepKeys(_Keys):
     timeout: Seconds | None = Field(None, gt=0, description=_DURATION)
     on_error: Literal["fail", "continue"] = Field("fail", description="fail or continue")
     for_each: list[Any] | str | None = Field(None, description="a list, or ${…} that gives one")
+    cache: bool | None = Field(None, description="true or false")
     concurrency: Count = Field(16, description="a number of items to run at once, 1 or more")
     loop_until: bool | str | None = Field(None, description=_CONDITION)
     loop_max: Count | Annotated[str, Field(pattern=r"\$\{")] = Field(

@@ -115,6 +115,8 @@ class StepDraft:
         self._reads = names.reads_of(
             r for r in self._compiler.references if r.key not in _CONTROL_KEYS
         )
+        in_for_each = (r for r in self._compiler.references if r.key == "for_each")
+        self._item_sources = names.reads_of(in_for_each).steps
 
     def finish(self, position: int) -> Step:
         assert self.action is not None
@@ -138,7 +140,9 @@ class StepDraft:
             timeout=keys.timeout,
             continues_on_error=keys.on_error == "continue",
             for_each=self._for_each,
+            item_sources=self._item_sources,
             concurrency=keys.concurrency,
+            cache=keys.cache,
             loop_until=self._loop_until,
             loop_max=self._loop_max,
         )

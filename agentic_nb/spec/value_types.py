@@ -1,10 +1,11 @@
 """The types that inputs and outputs can declare."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from agentic_nb.errors import closest
+from agentic_nb.errors import Invalid, closest
 from agentic_nb.spec import frames
 
 
@@ -36,6 +37,12 @@ TYPE_NAMES = {name: name for name in TYPES} | {
     "list": "array",
     "dict": "object",
 }
+
+
+def refuse_if_used(value: Any) -> None:
+    """Reading a generator for the second time would give nothing, and no error."""
+    if inspect.isgenerator(value) and inspect.getgeneratorstate(value) != inspect.GEN_CREATED:
+        raise Invalid("has a generator that has been read already.", "Make it anew, or use a list.")
 
 
 def near_miss(word: str) -> str | None:

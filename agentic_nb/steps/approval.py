@@ -1,41 +1,48 @@
 """`approval:` waits for a person."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-from agentic_nb.effects.asking import ask, new_gate_id, rejection
+from agentic_nb.effects.asking import Asker, new_gate_id, rejection
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.engine.for_each import outcome_for_all
-from agentic_nb.errors import Invalid, suggest
+from agentic_nb.events.kinds import without_items
 from agentic_nb.events.status import SKIPPED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Gate, Outcome
-from agentic_nb.guard.approvals import Approvals, without_items
-from agentic_nb.spec.definition import ApprovalAction
-from agentic_nb.spec.outputs import Output, faults, outputs_of
-from agentic_nb.spec.value_types import TYPES, type_of, with_article
+from agentic_nb.spec.definition import ApprovalAction, Step
+from agentic_nb.spec.edits import edited
+from agentic_nb.spec.outputs import outputs_of
 
 
 class ApprovalRunner(Runner):
     holds_slot = False
     applies_own_timeout = True
 
-    def __init__(self, action: ApprovalAction, approvals: Approvals) -> None:
+    def __init__(self, action: ApprovalAction, asker: Asker) -> None:
         self._action = action
-        self._approvals = approvals
+        self._asker = asker
+
+    def harm_in_sample(self, step: Step, is_below: bool) -> str | None:
+        return "a gate"
+
+    def columns(self, step: Step) -> Collection[str]:
+        return step.input_names
 
     async def run(self, call: Call) -> Outcome:
-        gate, answer = await ask(
+        gate, answer = await self._asker.ask(
             call,
-            self._approvals,
             partial(self._gate, call),
-            partial(_edited, call.step.outputs),
+            partial(edited, call.step.outputs),
             call.step.timeout,
         )
         if answer is None:
             path = without_items(call.item_path)
-            remedy = f"To approve it, pass --approve {path} or set AGENTIC_APPROVE={path}."
+            remedy = (
+                f"To approve it, run {self._asker.how_to_answer(call)}, "
+                f"or pass --approve {path} or set AGENTIC_APPROVE={path}."
+            )
             return Outcome(WAITING, error=f'Nobody is here to answer "{gate.question}" {remedy}')
         decision = answer.decision
         if not decision.approved:
@@ -52,33 +59,28 @@ class ApprovalRunner(Runner):
             content=content,
             editable=self._action.editable,
             deadline=call.step.timeout and time.time() + call.step.timeout,
+            choices=_choices_above(call),
         )
 
     def bypass(self, call: Call, condition: bool | None) -> Outcome | None:
         if condition is None:  # Nobody can tell whether it is needed, so ask.
             return None
-        passed = outcome_for_all(call, _pass_through) if call.step.for_each else _pass_through(call)
+        passed = (
+            outcome_for_all(self, call, _pass_through)
+            if call.step.for_each
+            else _pass_through(call)
+        )
         return Outcome(SKIPPED, passed.result, passed.outputs, reason="no approval was needed")
+
+
+def _choices_above(call: Call) -> dict[str, tuple[Any, ...]]:
+    """A column that a `for_each` filled keeps to the values that its step allows."""
+    assert call.execution.definition
+    above = (call.execution.definition.steps[name] for name in sorted(call.step.reads.steps))
+    outputs = (entry for step in above if step.for_each for entry in step.outputs.items())
+    return {name: output.choices for name, output in outputs if output.choices}
 
 
 def _pass_through(call: Call) -> Outcome:
     content = call.read_inputs()
     return Outcome(SUCCEEDED, content, content)
-
-
-def _edited(declared: Mapping[str, Output], gate: Gate, edits: Mapping[str, Any]) -> dict[str, Any]:
-    if edits and not gate.editable:
-        raise Invalid("This gate is not editable.", "Give its step `editable: true`.")
-    for name, value in edits.items():
-        if name not in gate.content:
-            raise Invalid(f'This gate shows no "{name}".', suggest(name, gate.content))
-        kind = type_of(gate.content[name])
-        if name not in declared and kind in TYPES and not TYPES[kind](value):
-            raise Invalid(f'"{name}" must stay {with_article(kind)}.')
-    content = {**gate.content, **edits}
-    for name in edits:
-        if isinstance(gate.content[name], float) and type(edits[name]) is int:
-            content[name] = float(edits[name])
-    if found := faults(declared, content):
-        raise Invalid(f"{'; '.join(found)}.")
-    return content

@@ -1,6 +1,6 @@
 """`prompt:` and `agent:` ask a model."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,8 +8,10 @@ from agentic_nb.agents.briefing import default_persona, reply_format, task_with_
 from agentic_nb.agents.conversation import Conversation
 from agentic_nb.agents.enclosures import enclose, separate_media
 from agentic_nb.agents.toolbox import Toolbox
-from agentic_nb.effects.asking import Unanswered
+from agentic_nb.effects.asking import Halted
 from agentic_nb.effects.door import Door
+from agentic_nb.effects.journal import Journal
+from agentic_nb.effects.replies import Replies
 from agentic_nb.effects.screening import Screen
 from agentic_nb.effects.spending import unpriced
 from agentic_nb.engine.call import Call, Runner
@@ -25,8 +27,15 @@ from agentic_nb.spec.text import to_data
 
 class ModelRunner(Runner):
     def __init__(
-        self, step: Step, action: ModelAction, door: Door, screen: Screen, toolbox: Toolbox
+        self,
+        step: Step,
+        action: ModelAction,
+        door: Door,
+        screen: Screen,
+        toolbox: Toolbox,
+        journal: Journal,
     ) -> None:
+        self._journal = journal
         self._screen = screen
         self._toolbox = toolbox
         self._action = action
@@ -42,18 +51,21 @@ class ModelRunner(Runner):
             if route := next((each.route for each in chain if each.route.is_unpriced()), None):
                 raise unpriced(route)
 
+    def columns(self, step: Step) -> Collection[str]:
+        return step.outputs or [step.name]
+
     async def run(self, call: Call) -> Outcome:
         try:
             return await self._converse(call)
-        except Unanswered as unanswered:
-            return unanswered.outcome
+        except Halted as halted:
+            return halted.outcome
 
     async def _converse(self, call: Call) -> Outcome:
         model = self._action.model
         chain = self._chain(_as_chain(model(call)) if callable(model) else model)
         conversation = Conversation(
             await self._request(call, offers_tools=bool(chain and self._action.tools)),
-            partial(self._door.call_model, call, chain),
+            Replies(call, chain, self._action.wording, self._door, self._journal),
             partial(self._toolbox.answer, call),
             self._action.max_turns,
         )

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -13,18 +13,27 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import PythonAction, Step
 from agentic_nb.spec.outputs import outputs_of
 
+OWN_CODE_BELOW = "your own code below it, unless the step says `cache: true`"
+
 
 class PythonRunner(Runner):
-    __slots__ = ("_in_thread", "_is_async", "function")
+    __slots__ = ("_in_thread", "_is_async", "_name", "function")
 
     def __init__(self, step: Step, action: PythonAction, function: Callable[..., Any]) -> None:
         _check_arguments(function, action.target, step)
         self.function = function
+        self._name = action.target
         self._is_async = inspect.iscoroutinefunction(function)
         self._in_thread = action.run_in == "thread" if action.run_in else not self._is_async
 
-    async def run(self, call: Call) -> Outcome:
-        work = partial(self.function, **call.read_inputs())
+    def harm_in_sample(self, step: Step, is_below: bool) -> str | None:
+        return OWN_CODE_BELOW if is_below and not step.cache else None
+
+    def run(self, call: Call) -> Awaitable[Outcome]:
+        return call.execution.journal.once(call, self._name, call.read_inputs(), self.invoke)
+
+    async def invoke(self, call: Call, inputs: dict[str, Any], key: str) -> Outcome:
+        work = partial(self.function, **inputs)
         if self._in_thread and self._is_async:
             work = partial(_on_its_own_loop, work)
         result = await call.run_function(work, self._in_thread)

@@ -22,6 +22,10 @@ class Traits:
     requires_approval: bool = False
     name: str | None = None
 
+    @property
+    def has_side_effects(self) -> bool:
+        return self.requires_approval or self.risk == "write" or self.risk in GRAVE
+
 
 def traits_of(function: Callable[..., Any]) -> Traits:
     traits = getattr(function, "agentic_tool", None)

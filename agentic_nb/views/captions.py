@@ -1,12 +1,11 @@
 """The words that describe a run and its steps, the same in every view."""
 
 from collections import Counter
-from itertools import islice
 
-from agentic_nb.events.state import RunState
 from agentic_nb.events.status import (
     CANCELLED,
     FAILED,
+    INTERRUPTED,
     PENDING,
     REJECTED,
     RUNNING,
@@ -15,17 +14,17 @@ from agentic_nb.events.status import (
     WAITING,
     Status,
 )
-from agentic_nb.events.step_state import StepState
+from agentic_nb.events.step_state import Progress, StepState
 from agentic_nb.events.values import Decision, Finding, Usage
 from agentic_nb.spec.definition import (
-    Definition,
     ModelAction,
     PythonAction,
     Step,
     ToolAction,
     WorkflowAction,
 )
-from agentic_nb.spec.text import dollars, quantity, shorten
+from agentic_nb.spec.text import dollars, quantity
+from agentic_nb.views.subject import Subject
 
 SYMBOLS = {
     PENDING: "○",
@@ -36,8 +35,8 @@ SYMBOLS = {
     REJECTED: "⊘",
     SKIPPED: "»",
     CANCELLED: "■",
+    INTERRUPTED: "■",
 }
-_MOST_NOTICES = 10
 _SANITIZED = {"flag": "flagged", "redact": "redacted", "ask": "asked about", "block": "blocked"}
 
 
@@ -81,11 +80,12 @@ def step_note(step: StepState) -> str:
         counts = step.items.counts
         notes.append(f"{counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
         notes += [f"{counts[status]:,} {status}" for status in (FAILED, REJECTED) if counts[status]]
+    notes += reuse_notes(step, is_counted=step.items is not None or step.cached + step.resumed > 1)
     if step.round:
         notes.append(f"round {step.round}{' (limit)' if step.exhausted else ''}")
     if step.attempt > 1:
         notes.append(f"attempt {step.attempt}")
-    if step.status is RUNNING and step.log and step.log.calls[-1].error:
+    if step.status is RUNNING and step.calls and step.calls[-1].error:
         notes.append("retrying")
     if step.flags:
         notes.append(f"{len(step.flags):,} flagged")
@@ -97,6 +97,18 @@ def step_note(step: StepState) -> str:
         notes.append(f"{_rounded(step.usage.tokens)} tokens")
     goes_without_saying = notes and step.status in (RUNNING, SUCCEEDED)
     return " · ".join(notes if goes_without_saying else [step.status, *notes])
+
+
+def reuse_notes(subject: Progress, is_counted: bool = True) -> list[str]:
+    counts = {"cached": subject.cached, "reused": subject.resumed}
+    notes = [f"{count:,} {word}" if is_counted else word for word, count in counts.items() if count]
+    if subject.saved.known_cost:
+        notes.append(f"saved {cost(subject.saved)}")
+    elif subject.saved.tokens:
+        notes.append(f"saved {_rounded(subject.saved.tokens)} tokens")
+    elif subject.saved_seconds:
+        notes.append(f"saved {duration(subject.saved_seconds)}")
+    return notes
 
 
 def cost(usage: Usage) -> str:
@@ -113,27 +125,6 @@ def usage_note(usage: Usage) -> str:
 
 def finding_note(finding: Finding) -> str:
     return f"{_SANITIZED[finding.action]} {finding.name}"
-
-
-def notices(state: RunState) -> list[str]:
-    """What a reader must know before trusting the results."""
-    found = ["Placeholder replies: no model wrote them."] if state.placeholder else []
-    for model, (count, reason) in state.fallbacks.items():
-        found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")
-    for tool, (count, reason) in islice(state.refusals.items(), _MOST_NOTICES // 2):
-        calls = "A model's call" if count == 1 else f"{count:,} calls"
-        found.append(f"{calls} of {tool} did not run. {shorten(reason, 300)}")
-    if state.findings:
-        parts = (
-            f"{finding_note(f)}{f' ({n:,} times)' * (n > 1)}" for f, n in state.findings.items()
-        )
-        found.append(f"The sanitizer {', '.join(dict.fromkeys(parts))}.")
-    for name, step in state.steps.items():
-        if step.items and step.status is SUCCEEDED and (failed := step.items.counts[FAILED]):
-            share = f"{failed:,} of {len(step.items.outcomes):,} items"
-            first = step.items.first_error or ""
-            found.append(f'{share} failed in "{name}". The first: {shorten(first, 300)}')
-    return found[:_MOST_NOTICES]
 
 
 def _rounded(count: float) -> str:
@@ -171,7 +162,8 @@ def decision_record(decision: Decision) -> str:
     return f"{decision}\n{when} · content sha256:{decision.content_hash[:16]}"
 
 
-def run_summary(state: RunState, definition: Definition) -> str:
+def run_summary(subject: Subject) -> str:
+    state = subject.state
     if state.started is None:
         parts = [f"{len(state.steps):,} step{'s' * (len(state.steps) > 1)}, not run"]
     else:
@@ -183,7 +175,8 @@ def run_summary(state: RunState, definition: Definition) -> str:
         parts.append(f"{calls:,} model call{'s' * (calls > 1)}, {usage.tokens:,} tokens")
     if usage.calls or state.placeholder:
         parts.append(cost(usage))
-    if cap := definition.budget:
+    parts += reuse_notes(state)
+    if cap := subject.definition.budget:
         limits = (quantity(n, unit) for unit, n in cap._asdict().items() if n is not None)
         parts.append(f"budget {', '.join(limits)}")
-    return " · ".join(parts)
+    return " · ".join([*parts, f"run {subject.run_id}"] if subject.run_id else parts)

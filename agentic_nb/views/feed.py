@@ -10,7 +10,7 @@ from agentic_nb.events.kinds import ChildStarted, Event, item_path
 from agentic_nb.events.values import Gate
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.views import inspector, overview, wire
-from agentic_nb.views.gates import draft_of
+from agentic_nb.views.gates import draft_of, grid_of
 from agentic_nb.views.layout import lay_out
 from agentic_nb.views.mermaid import mermaid
 from agentic_nb.views.paging import page_of
@@ -114,7 +114,9 @@ class Feed:
             replaces=gate.replaces,
             tool=gate.tool,
             fields=[
-                wire.GateField(page=page, draft=draft_of(self._subject, gate, name))
+                wire.GateField(
+                    page=page, draft=draft_of(self._subject, gate, name), grid=grid_of(gate, name)
+                )
                 for name, page in zip(gate.content, pages, strict=True)
             ],
         )

@@ -10,6 +10,7 @@ from itertools import islice
 
 from agentic_nb.spec.text import shorten
 from agentic_nb.views import captions
+from agentic_nb.views.notices import notices
 from agentic_nb.views.subject import Subject
 from agentic_nb.views.svg import picture
 
@@ -21,15 +22,15 @@ _CELL = "text-align:left;vertical-align:top;padding:3px 12px 3px 0"
 def still_html(subject: Subject) -> str:
     state = subject.state
     status = f" · <b>{captions.SYMBOLS[state.status]} {state.status}</b>" if state.started else ""
-    summary = captions.run_summary(state, subject.definition)
+    summary = captions.run_summary(subject)
     heading = f"<b>{escape(subject.definition.name)}</b>{status} · {summary}"
     errors = ((name, step.error) for name, step in state.steps.items() if step.error)
     decisions = (
         (gate.path, f"{gate.question}\n{captions.decision_record(decision)}")
-        for gate, decision in state.decisions
+        for (_, decision), gate in state.decisions.items()
     )
     parts = (
-        *(f"<p><mark>{escape(subject.text(text))}</mark></p>" for text in captions.notices(state)),
+        *(f"<p><mark>{escape(subject.text(text))}</mark></p>" for text in notices(subject)),
         _image(subject),
         _table(subject, "Problems", errors),
         _table(subject, "Decisions", decisions),

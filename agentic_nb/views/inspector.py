@@ -59,6 +59,7 @@ def step_sections(
         "Model calls": _calls(state, item),
         "Prints and plots": dict(_printed(subject, trace)),
         "Inputs": trace.inputs,
+        "Why it ran again": {"": f"Because {state.why_again}."} if state.why_again else {},
         "Retries": {"The last retry came after": state.last_error} if state.last_error else {},
         "Definition": {
             "": written.text_of(("steps", step.position)) or written.data["steps"][step.position]
@@ -89,12 +90,12 @@ def _conversation(subject: Subject, trace: Trace) -> Iterator[tuple[str, str]]:
     for exchange in reversed(trace.exchanges):
         number = f" {exchange.number}" if trace.exchanges[-1].number > 1 else ""
         reply = "".join(exchange.reply)
-        if exchange.call and exchange.call.error:
-            yield f"Failure{number}", exchange.call.error
+        if exchange.error:
+            yield f"Failure{number}", exchange.error
         else:
             yield (
                 f"Reply{number}",
-                reply if exchange.call else subject.redact.unfinished(reply) + "…",
+                reply if exchange.has_ended else subject.redact.unfinished(reply) + "…",
             )
         yield f"Prompt{number}", exchange.prompt
         if exchange.attached:
@@ -159,7 +160,7 @@ def _item_rows(step: StepState, items: Items) -> "_Rows":
         has_begun = outcome.status is PENDING and index in (step.traces or ())
         status = RUNNING if has_begun else outcome.status
         cells = {
-            "status": f"{captions.SYMBOLS[status]} {status}",
+            "status": f"{captions.SYMBOLS[status]} {status}{', reused' * (index in items.reused)}",
             "time": captions.duration(items.seconds[index] or None),
             "result": outcome.error or ("" if outcome.outputs is None else outcome.result),
         }

@@ -6,6 +6,7 @@ from agentic_nb.spec.definition import Definition, Step, WorkflowAction
 from agentic_nb.spec.text import shorten
 from agentic_nb.views import captions
 from agentic_nb.views.layout import Opened, child_prefix
+from agentic_nb.views.notices import notices
 from agentic_nb.views.subject import Subject
 from agentic_nb.views.wire import InputView, RunView, StepView
 
@@ -24,8 +25,8 @@ def run_view(subject: Subject, inputs: list[InputView]) -> RunView:
         status=state.status,
         is_active=state.is_active,
         seconds=state.seconds or 0,
-        summary=captions.run_summary(state, subject.definition),
-        notices=[subject.text(notice) for notice in captions.notices(state)],
+        summary=captions.run_summary(subject),
+        notices=[subject.text(notice) for notice in notices(subject)],
         inputs=inputs,
     )
 

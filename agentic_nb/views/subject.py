@@ -32,6 +32,7 @@ class Subject:
     redact: Redact = field(default_factory=_NoSecrets)
     inputs: Mapping[str, Any] = field(default_factory=dict)
     input_origins: Mapping[str, str] = field(default_factory=dict)
+    run_id: str = ""
 
     def step(self, path: str) -> StepState:
         """A step of a child workflow has no state until that child starts."""

@@ -8,6 +8,7 @@ from html import escape
 from agentic_nb.events.status import (
     CANCELLED,
     FAILED,
+    INTERRUPTED,
     PENDING,
     REJECTED,
     RUNNING,
@@ -28,6 +29,7 @@ COLOURS = {
     WAITING: "#b35c00",
     RUNNING: "#0969da",
     CANCELLED: "#6e7781",
+    INTERRUPTED: "#6e7781",
     PENDING: "#8c959f",
     SKIPPED: "#8c959f",
     SUCCEEDED: "#1a7f37",

@@ -4,6 +4,7 @@ import re
 
 from agentic_nb.events.values import Gate
 from agentic_nb.views import captions
+from agentic_nb.views.notices import notices
 from agentic_nb.views.subject import Subject
 
 # A model's reply could otherwise move the cursor, and hide part of what is being approved.
@@ -23,8 +24,8 @@ def step_line(subject: Subject, path: str) -> str:
 
 def run_line(subject: Subject) -> str:
     state = subject.state
-    summary = captions.run_summary(state, subject.definition)
-    lines = [f"{subject.definition.name}: {state.status} · {summary}", *captions.notices(state)]
+    summary = captions.run_summary(subject)
+    lines = [f"{subject.definition.name}: {state.status} · {summary}", *notices(subject)]
     return printable(subject.text("\n".join(lines)))
 
 

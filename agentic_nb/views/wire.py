@@ -113,6 +113,7 @@ class Detail(_Wire):
 class GateField(_Wire):
     page: Page
     draft: str | None  # The text to edit, if it can be edited.
+    grid: dict[str, list[str]] | None  # If its cells can be: the choices, for columns with some.
 
 
 class GateView(_Wire):
@@ -180,12 +181,20 @@ class Cancel(_Wire):
     type: Literal["cancel"]
 
 
+class CellEdit(_Wire):
+    table: str
+    row: int = Field(ge=0)
+    column: str
+    text: str
+
+
 class Decide(_Wire):
     type: Literal["decide"]
     gate: str
     approved: bool
     comment: str
     edits: dict[str, str]
+    cells: list[CellEdit] = Field(default_factory=list)
     for_the_rest: bool = False
 
 

@@ -75,7 +75,7 @@ async def test_cancelling_keeps_finished_items():
     assert list(going.to_frame("a")["status"]) == ["succeeded", "cancelled", "skipped"]
 
 
-@pytest.mark.parametrize("items", ["text", {"a": 1}, 3, None])
+@pytest.mark.parametrize("items", ["text", 3, None])
 def test_what_is_not_a_list_fails_clearly(items):
     assert "for_each needs a list" in each(items, lambda x: x).error
 

@@ -239,7 +239,7 @@ def test_a_canary_key_gets_nowhere(model, setenv, caplog, capfd):
     """
     setup = "import os\ndef crash(): raise ValueError(os.environ['OPENAI_API_KEY'])"
     assert main(["run", str(write_notebook(Path("n.ipynb"), setup, cell))]) == 1
-    files = [Path("n.out.ipynb"), *Path(".agentic").iterdir()]
+    files = [Path("n.out.ipynb"), *Path(".agentic").glob("*.*")]
     seen = [*capfd.readouterr(), caplog.text, *model.received[1].results]
     everything = "".join(seen + [path.read_text(errors="replace") for path in files])
     assert "ValueError: [redacted]" in everything

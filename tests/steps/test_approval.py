@@ -136,7 +136,8 @@ async def test_a_decision_records_who_when_and_what():
     assert before <= decision.at <= datetime.now(UTC)
     assert decision.content_hash == sha256({"text": "edited"})
     timed_out = await start(gated("timeout: 10ms")).wait(check=False)
-    assert timed_out.state.decisions[0][1].content_hash == sha256({"text": "draft"})
+    [(_, rejection)] = timed_out.state.decisions
+    assert rejection.content_hash == sha256({"text": "draft"})
 
 
 async def test_content_that_changed_while_waiting_is_asked_about_again():

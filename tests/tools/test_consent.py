@@ -93,7 +93,7 @@ async def test_allowing_the_rest_covers_one_tool_in_one_step(model):
         assert (gate.path, gate.tool) == (path, tool)
         started.approve(path, for_the_rest=True)
     await started.task
-    assert sorted(path.name for path in Path().iterdir()) == ["w", "y", "z"]
+    assert sorted(path.name for path in Path().glob("?")) == ["w", "y", "z"]
 
 
 async def test_an_injection_withdraws_the_allowance(model):

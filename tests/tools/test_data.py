@@ -116,7 +116,7 @@ def test_memory_takes_many_writers_and_no_key(setenv):
     inputs = f"{{key: 'k${{item}}', value: {{a: {KEY}}}}}"
     run(f"steps: [{{name: a, tool: memory_upsert, for_each: '${{range(60)}}', inputs: {inputs}}}]")
     assert len(use("memory_list")["keys"]) == 60
-    assert not any(b"canary" in path.read_bytes() for path in Path(".agentic").iterdir())
+    assert not any(b"canary" in path.read_bytes() for path in Path(".agentic").glob("*.*"))
 
 
 def test_a_damaged_or_newer_memory_is_left_as_it_is():

@@ -37,7 +37,8 @@ ESCAPES = ["../base-two/secret.txt", "out/secret.txt", "sub/../../base-two/secre
 
 
 @pytest.mark.parametrize("path", [*ESCAPES, "out.txt", "dangling", "env.txt", "a\0b", *PRIVATE])
-def test_no_tool_gets_out_or_at_private_files(base, path):
+def test_no_tool_gets_out_or_at_private_files(base, path, setenv):
+    setenv(AGENTIC_STORE="memory")
     path = path.replace("ABSOLUTE", str(base / "base-two/secret.txt"))
     before = snapshot(base)
     attempts = [
@@ -106,7 +107,7 @@ def test_writing_copying_moving_and_deleting():
     assert use("file_list", path="c/d") == [{"path": "c/d/b.sh", "type": "file", "size": 14}]
     use("file_delete", path="a")
     assert "not empty" in try_tool("file_delete", path="c").error
-    assert [path.name for path in Path().iterdir()] == ["c"]
+    assert [path.name for path in sorted(Path().iterdir())] == [".agentic", "c"]
 
 
 def test_what_cannot_be_read_is_named():

@@ -6,13 +6,13 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from agentic_nb.errors import Severity, StepFailure
+from agentic_nb.errors import StepFailure
 from agentic_nb.spec.text import map_text, to_data
+from agentic_nb.store.database import Database
 from agentic_nb.tools.declaration import builtin
 from agentic_nb.tools.workspace import Workspace
 
@@ -22,15 +22,11 @@ FORMAT = 1
 _one_at_a_time = threading.Lock()
 _VALUE_CHARACTERS = 1_000_000
 _QUERY_WORDS = 100
-_TABLES = f"""
-    PRAGMA journal_mode = WAL;
-    BEGIN IMMEDIATE;
+_TABLES = """
     CREATE TABLE IF NOT EXISTS notes (
         id INTEGER PRIMARY KEY, namespace TEXT, key TEXT, value TEXT, UNIQUE (namespace, key)
     );
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize = 'porter unicode61');
-    PRAGMA user_version = {FORMAT};
-    COMMIT;
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize = 'porter unicode61')
 """
 
 Key = Annotated[str, Field(min_length=1, max_length=500)]
@@ -123,26 +119,10 @@ def _parted(text: str) -> str:
 def _memory(workspace: Workspace) -> Iterator[sqlite3.Connection]:
     """One transaction."""
     path = workspace.fence.home / "memory.sqlite"
-    try:
-        _make_home(path)
-        with _one_at_a_time, contextlib.closing(sqlite3.connect(path, timeout=30)) as memory:
-            [(version,)] = memory.execute("PRAGMA user_version")
-            if version > FORMAT:
-                message = f"{path} was written by a newer agentic_nb. Upgrade to use it."
-                raise StepFailure(message, Severity.FATAL)
-            if version == 0:
-                memory.executescript(_TABLES)
-            memory.execute("PRAGMA synchronous = NORMAL")
-            with memory:
-                yield memory
-    except (sqlite3.Error, OSError) as error:
-        raise StepFailure(
-            f"The memory in {path} can't be used: {error}. Check the disk and the folder's "
-            "permissions. If the file is damaged, move it aside."
-        ) from None
-
-
-def _make_home(path: Path) -> None:
-    if not path.parent.is_dir():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (path.parent / ".gitignore").write_text("*\n")
+    with (
+        _one_at_a_time,
+        contextlib.closing(Database(path, _TABLES, FORMAT)) as database,
+        database as memory,
+    ):
+        memory.execute("BEGIN IMMEDIATE")
+        yield memory

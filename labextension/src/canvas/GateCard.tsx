@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { returnFocusToSteps } from "./focus";
+import { Grid } from "./Grid";
 import { StatusIcon } from "./StatusIcon";
 import type { Draft, Store } from "./store";
 import { ValueView } from "./ValueView";
@@ -8,7 +9,8 @@ import type { GateField, GateView } from "./wire";
 export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
   const typed = store.draftOf(gate);
   const refusal = store.refusals.get(gate.id);
-  const hasFixedFields = gate.editable && gate.fields.some(({ draft }) => draft === null);
+  const hasFixedFields =
+    gate.editable && gate.fields.some(({ draft, grid }) => draft === null && !grid);
 
   const answering = (approved: boolean, forTheRest = false) => ({
     "aria-disabled": !store.canDecide(gate),
@@ -41,7 +43,7 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
       ))}
       {hasFixedFields && (
         <p class="anb-muted">
-          Only text and JSON values, with no secret in them, can be edited here.
+          Only tables, text and JSON values, with no secret in them, can be edited here.
         </p>
       )}
       {refusal && (
@@ -85,7 +87,7 @@ interface FieldProps {
   typed: Draft;
 }
 
-function Field({ store, field: { page, draft }, typed }: FieldProps) {
+function Field({ store, field: { page, draft, grid }, typed }: FieldProps) {
   const edited = typed.edits.get(page.label)?.to;
   const [askedToEdit, setAskedToEdit] = useState(false);
   if (draft !== null && (page.kind === "text" || askedToEdit || edited !== undefined)) {
@@ -106,14 +108,22 @@ function Field({ store, field: { page, draft }, typed }: FieldProps) {
       </label>
     );
   }
+  const editAsJson = draft !== null && (
+    <button type="button" class="anb-link" onClick={() => setAskedToEdit(true)}>
+      {`Edit ${page.label} as JSON`}
+    </button>
+  );
+  if (grid) {
+    return (
+      <Grid store={store} page={page} choices={grid} cells={typed.cells}>
+        {editAsJson}
+      </Grid>
+    );
+  }
   return (
     <div class="anb-field">
       <ValueView store={store} first={page} />
-      {draft !== null && (
-        <button type="button" class="anb-link" onClick={() => setAskedToEdit(true)}>
-          {`Edit ${page.label} as JSON`}
-        </button>
-      )}
+      {editAsJson}
     </div>
   );
 }

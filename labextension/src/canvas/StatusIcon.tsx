@@ -10,6 +10,7 @@ const MARKS: Record<Status, string> = {
   rejected: "M4.6 8h6.8",
   skipped: "M4.8 5.5L7.3 8l-2.5 2.5M8.6 5.5L11.1 8l-2.5 2.5",
   cancelled: "M6 6h4v4h-4z",
+  interrupted: "M8 4.6v4M8 11v.4",
 };
 
 export function StatusIcon({ status }: { status: Status }) {

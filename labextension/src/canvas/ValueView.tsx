@@ -1,14 +1,19 @@
+import type { ComponentChildren } from "preact";
 import type { Store } from "./store";
 import type { Page, Place } from "./wire";
+
+const JUMPS_FROM = 30;
 
 interface Props {
   store: Store;
   first: Page;
   onPickRow?: (row: number) => void;
+  /** Draws the cells that are shown whole. */
+  drawCell?: (row: number, column: string, text: string) => ComponentChildren;
 }
 
 /** One value, a page at a time. Whatever it holds is shown as text, never as markup. */
-export function ValueView({ store, first, onPickRow }: Props) {
+export function ValueView({ store, first, onPickRow, drawCell }: Props) {
   const page = store.pages.get(first.place.value) ?? first;
   const { place, label, size, total } = page;
   const go = (change: Partial<Place>) => store.fetch({ ...place, ...change });
@@ -31,6 +36,18 @@ export function ValueView({ store, first, onPickRow }: Props) {
           {total > size && (
             <>
               <span>{`${page.kind === "table" ? "Rows" : "Characters"} ${range} of ${count(total)}`}</span>
+              {page.kind === "table" && total > JUMPS_FROM && (
+                <input
+                  class="anb-jump"
+                  aria-label="Go to row"
+                  placeholder="Go to #"
+                  inputMode="numeric"
+                  onChange={({ currentTarget }) => {
+                    const row = Math.min(Number.parseInt(currentTarget.value, 10), total - 1);
+                    if (row >= 0) go({ offset: row - (row % size) });
+                  }}
+                />
+              )}
               <span class="anb-switch">
                 {[
                   { name: "Previous page", sign: "‹", offset: place.offset - size },
@@ -54,19 +71,18 @@ export function ValueView({ store, first, onPickRow }: Props) {
       {page.kind === "text" && <pre>{page.text}</pre>}
       {page.kind === "image" && <img src={page.text} alt={label} />}
       {page.kind === "table" && (
-        <Table page={page} go={go} onPickRow={cell ? undefined : onPickRow} />
+        <Table page={page} go={go} {...(cell ? {} : { onPickRow, drawCell })} />
       )}
     </figure>
   );
 }
 
-interface TableProps {
+interface TableProps extends Pick<Props, "onPickRow" | "drawCell"> {
   page: Page;
   go: (change: Partial<Place>) => void;
-  onPickRow: Props["onPickRow"];
 }
 
-function Table({ page: { place, columns, rows }, go, onPickRow }: TableProps) {
+function Table({ page: { place, columns, rows }, go, onPickRow, drawCell }: TableProps) {
   return (
     <div class="anb-table">
       <table>
@@ -96,7 +112,7 @@ function Table({ page: { place, columns, rows }, go, onPickRow }: TableProps) {
                 </th>
                 {cells.map(({ text, is_cut }, column) => (
                   <td key={columns[column]}>
-                    {text}
+                    {drawCell && !is_cut ? drawCell(row, columns[column] ?? "", text) : text}
                     {is_cut && (
                       <button
                         type="button"

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type {
+  CellEdit,
   Detail,
   Export,
   File,
@@ -26,6 +27,7 @@ const SETTLING_MS = 700;
 export interface Draft {
   comment: string;
   edits: Map<string, { from: string; to: string }>;
+  cells: Map<string, CellEdit>;
 }
 
 /** What the kernel has told us and what the person has chosen. It outlives any one rendering. */
@@ -129,7 +131,7 @@ export class Store {
       const stillApply = [...(earlier?.edits ?? [])].filter(([name, { from }]) =>
         fields.some((field) => field.page.label === name && field.draft === from),
       );
-      draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply) };
+      draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply), cells: new Map() };
       this.drafts.set(id, draft);
     }
     return draft;
@@ -188,7 +190,7 @@ export class Store {
   }
 
   decide(gate: GateView, approved: boolean, forTheRest: boolean): void {
-    const { comment, edits } = this.draftOf(gate);
+    const { comment, edits, cells } = this.draftOf(gate);
     const texts = Object.fromEntries([...edits].map(([name, { to }]) => [name, to]));
     this.send({
       type: "decide",
@@ -196,6 +198,7 @@ export class Store {
       approved,
       comment,
       edits: texts,
+      cells: [...cells.values()],
       for_the_rest: forTheRest,
     });
     this.answered.add(gate.id);

@@ -1,6 +1,7 @@
 // Generated from agentic_nb/views/wire.py by `make frontend`. Don't edit.
 
-export type Status = "pending" | "running" | "waiting" | "succeeded" | "failed" | "rejected" | "skipped" | "cancelled";
+export type Status =
+  "pending" | "running" | "waiting" | "succeeded" | "failed" | "rejected" | "skipped" | "cancelled" | "interrupted";
 
 /**
  * The root of the generated types.
@@ -87,6 +88,9 @@ export interface GateView {
 export interface GateField {
   page: Page;
   draft: string | null;
+  grid: {
+    [k: string]: string[];
+  } | null;
 }
 export interface Page {
   place: Place;
@@ -168,5 +172,12 @@ export interface Decide {
   edits: {
     [k: string]: string;
   };
+  cells: CellEdit[];
   for_the_rest: boolean;
+}
+export interface CellEdit {
+  table: string;
+  row: number;
+  column: string;
+  text: string;
 }

@@ -1,0 +1,134 @@
+"""The run's memory of its work. Work is reused where its code and its inputs are the same."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from typing import Any
+
+from agentic_nb.effects.cache import Cache
+from agentic_nb.engine.budget import Amount
+from agentic_nb.engine.call import Call, Work
+from agentic_nb.errors import Severity, StepFailure
+from agentic_nb.events.kinds import Kept, Reused
+from agentic_nb.events.status import SUCCEEDED
+from agentic_nb.events.values import Outcome
+from agentic_nb.spec.outputs import outputs_of
+from agentic_nb.store.base import Store, StoreError
+from agentic_nb.store.digests import Opaque, digest_each, hex_digest, plain_bytes
+from agentic_nb.store.packing import TooLarge
+from agentic_nb.store.past import Past
+from agentic_nb.store.recorder import Recorder
+from agentic_nb.store.values import Values, is_large, loss_of, outputs_to_pack
+from agentic_nb.threads import start_in_thread
+
+ALWAYS_RUNS = "context_set"  # What it does ends with the process.
+
+
+class Journal:
+    def __init__(
+        self,
+        store: Store,
+        values: Values,
+        recorder: Recorder,
+        cache: Cache,
+        past: Past | None,
+    ) -> None:
+        self.store = store
+        self.values = values
+        self.recorder = recorder
+        self.cache = cache
+        self.past = past
+        self.functions: dict[str, Callable[..., Any]] = {}  # Of the run's steps and tools, by name.
+        self.code_keys: dict[str, str] = {}
+        self.changed_functions: set[str] = set()
+
+    async def once(self, call: Call, function: str, inputs: dict[str, Any], work: Work) -> Outcome:
+        code = f"{self.code_keys.get(function, function)}{call.rounds}".encode()
+        content = plain_bytes(inputs) or await self._comparable(call, inputs)
+        key = hex_digest(code + content) if content else ""
+        if self.past and (outcome := await self._from_before(call, function, key)):
+            return outcome
+        if call.step.cache and function != ALWAYS_RUNS:
+            found = self.functions.get(function, function)
+            outcome = await self.cache.result(call, found, inputs, lambda: work(call, inputs, key))
+        else:
+            outcome = await work(call, inputs, key)
+        if outcome.status is SUCCEEDED:
+            outcome.key = key
+        return outcome
+
+    def pack(self, outcome: Outcome) -> Awaitable[None] | None:
+        if outcome.outputs is None or outcome.packed:
+            return None
+        outputs = outputs_to_pack(outcome) if outcome.outputs else None
+        try:
+            pack = self.values.pack_small
+            outcome.packed = pack(outcome.result), outputs and pack(outputs)
+        except TooLarge:
+            return self._pack_large(outcome, outputs)
+        return None
+
+    def spent(self, prefix: str) -> Amount:
+        return Amount(*self.past.spent[prefix]) if self.past else Amount()
+
+    def take(self, call: Call, key: str) -> Kept | None:
+        kept = self.past.take(call.item_path, key) if self.past else None
+        return None if kept is None or loss_of(kept.packed) else kept
+
+    async def keep(self, call: Call, key: str, value: Any, **about: Any) -> None:
+        with self.stopping_on_failure():
+            packed = await self.values.pack(value)
+            call.execution.emit(Kept(call.path, call.index, key, packed, **about))
+
+    async def unpack(self, kept: Kept) -> tuple[Any, str | None]:
+        with self.stopping_on_failure():
+            if is_large(kept.packed):
+                return await start_in_thread(lambda: self.values.unpack(kept.packed)).result()
+            return self.values.unpack(kept.packed)
+
+    def commit(self) -> None:
+        """Before money is spent or the world is changed."""
+        self.recorder.commit()
+        if self.recorder.failure:
+            raise StepFailure(str(self.recorder.failure), Severity.FATAL)
+
+    @contextlib.contextmanager
+    def stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:
+            self.recorder.fail(error)
+            raise asyncio.CancelledError from None
+
+    async def _comparable(self, call: Call, inputs: Mapping[str, Any]) -> bytes:
+        try:
+            return repr(await digest_each(inputs, False, call.batch)).encode()
+        except Opaque:
+            return b""
+
+    async def _from_before(self, call: Call, function: str, key: str) -> Outcome | None:
+        assert self.past is not None
+        if function == ALWAYS_RUNS:
+            return None
+        if not key:
+            self.cache.explain(call, "its inputs can't be compared")
+        elif kept := self.past.take(call.item_path, key):
+            result, loss = await self.unpack(kept)
+            if loss is None:
+                outputs = outputs_of(call.step.outputs, result)
+                call.execution.emit(Reused(call.path, call.index, from_cache=False))
+                return Outcome(SUCCEEDED, result, outputs, decision=kept.decision, key=key)
+            self.cache.explain(call, f"its result was not stored: {loss}")
+        elif self.past.had_other_work(call.item_path):
+            what = "function" if function in self.changed_functions else "inputs"
+            self.cache.explain(call, f"its {what} changed")
+        return None
+
+    async def _pack_large(self, outcome: Outcome, outputs: Any) -> None:
+        def pack() -> tuple[Any, Any]:
+            return self.values.pack_any(outcome.result), outputs and self.values.pack_any(outputs)
+
+        try:
+            outcome.packed = await start_in_thread(pack).result()
+        except StoreError as error:  # The outcome still reaches the run.
+            self.recorder.fail(error)

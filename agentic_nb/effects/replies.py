@@ -1,0 +1,130 @@
+"""One conversation's replies: from before a resume, else from the cache, else from a model.
+
+Only a reply that was accepted is kept, and it is kept for the request that first asked for it. So
+an invalid reply and its repair are never replayed.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from agentic_nb.effects.door import Door
+from agentic_nb.effects.journal import Journal
+from agentic_nb.effects.reports import report_reuse
+from agentic_nb.engine.call import Call
+from agentic_nb.events.kinds import Kept, Reused
+from agentic_nb.events.values import Usage
+from agentic_nb.models.chains import AUTO
+from agentic_nb.models.messages import Prompt, Reply, Request, ToolCall, ToolResults
+from agentic_nb.models.router import Standing
+from agentic_nb.store.digests import digest
+from agentic_nb.store.values import loss_of
+
+
+class Replies:
+    def __init__(
+        self, call: Call, chain: Sequence[Standing], wording: str, door: Door, journal: Journal
+    ) -> None:
+        self.turn_key = ""  # Of the request that the next accepted reply answers.
+        self._call = call
+        self._chain = chain
+        self._wording = wording
+        self._door = door
+        self._journal = journal
+        self._slot = ""
+        self._is_repairing = False
+        self._usage, self._seconds = Usage(), 0.0
+        self._for_the_cache: dict[str, Any] = {}
+
+    async def ask(self, request: Request) -> Reply:
+        if self._chain and not self._is_repairing:
+            self._is_repairing = True
+            if reply := await self._recalled(request):
+                return reply
+        reply = await self._door.call_model(self._call, self._chain, request)
+        self._usage += reply.usage
+        self._seconds += reply.seconds
+        return reply
+
+    def accept(self, reply: Reply) -> None:
+        """The cache gets them only with the last, or it would replay a loop that failed."""
+        call, journal = self._call, self._journal
+        if not self._chain:  # Placeholders never answer for real replies.
+            return
+        data = _as_data(reply, self._usage, self._seconds)
+        packed = journal.values.pack_any(data, is_inline=True)
+        self._is_repairing, self._usage, self._seconds = False, Usage(), 0.0
+        if loss_of(packed) is None:
+            call.execution.emit(Kept(call.path, call.index, self.turn_key, packed))
+            if self._slot:
+                is_sample = call.execution.sample is not None
+                self._for_the_cache[self._slot] = {"reply": packed, "is_sample": is_sample}
+        if not reply.tool_calls:
+            for slot, entry in self._for_the_cache.items():
+                journal.cache.put(slot, entry)
+
+    async def _recalled(self, request: Request) -> Reply | None:
+        call, journal, cache = self._call, self._journal, self._journal.cache
+        first = await self._door.first_choice(call, self._chain)
+        self.turn_key = digest((first.name, call.rounds, *_content(request)))
+        self._slot, is_retry = cache.slot(call, self.turn_key + first.model.endpoint.address)
+        cache.differences(call, lambda: _recipe(first.name, self._wording, request))
+        kept = journal.take(call, self.turn_key)
+        if reply := kept and self._reused(request, kept.packed, from_cache=False):
+            self._slot = ""
+            return reply
+        is_on = cache.policy.reuses_replies if call.step.cache is None else call.step.cache
+        entry: Any = None if is_retry or call.step.cache is False else cache.get(self._slot)
+        # Even with the cache off, a sample's replies serve the next full run.
+        is_usable = entry and (is_on or entry["is_sample"])
+        if reply := is_usable and self._reused(request, entry["reply"], from_cache=True):
+            if not entry["is_sample"] and call.execution.sample is None:
+                self._slot = ""
+            return reply
+        if journal.past.had_other_work(call.item_path) if journal.past else is_on and not is_retry:
+            cache.explain_miss(call)
+        return None
+
+    def _reused(self, request: Request, packed: Any, from_cache: bool) -> Reply | None:
+        (text, model, address, calls, native, usage, seconds), _ = self._journal.values.unpack(
+            packed
+        )
+        if not any(s.route.name == model or s.route.model.id == AUTO for s in self._chain):
+            return None  # It came from a fallback that the step no longer has.
+        tool_calls = tuple(ToolCall(*each) for each in calls)
+        reply = Reply(text, None, "complete", tuple(native), tool_calls, model, address)
+        self._usage, self._seconds = Usage(*usage), seconds
+        call = self._call
+        event = Reused(call.path, call.index, from_cache, self._usage, seconds, model)
+        report_reuse(call, request, reply, event)
+        return reply
+
+
+def _as_data(reply: Reply, usage: Usage, seconds: float) -> list[Any]:
+    calls = [list(each) for each in reply.tool_calls]
+    native = list(reply.native) if calls else []  # Only then is it sent back.
+    counts = [getattr(usage, field.name) for field in dataclasses.fields(usage)]
+    return [reply.text, reply.model, reply.address, calls, native, counts, seconds]
+
+
+def _content(request: Request) -> tuple[Any, ...]:
+    turns = [_turn(turn) for turn in request.turns]
+    return request.system, turns, request.schema, request.params, list(map(tuple, request.tools))
+
+
+def _turn(turn: Prompt | Reply | ToolResults) -> tuple[Any, ...]:
+    if isinstance(turn, Prompt):
+        return turn.text, [attachment.base64 for attachment in turn.attachments]
+    parts = turn.tool_calls if isinstance(turn, Reply) else turn.results
+    return turn.text, list(map(tuple, parts))
+
+
+def _recipe(model: str, wording: str, request: Request) -> dict[str, str]:
+    parts = {
+        "its model": model,
+        "its prompt": wording,
+        "its params": request.params,
+        "its outputs": request.schema,
+        "its tools": list(map(tuple, request.tools)),
+    }
+    return {name: digest(part) for name, part in parts.items()}

@@ -1,0 +1,84 @@
+"""The outcome of a whole `for_each`, from those of its items."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from agentic_nb.errors import Severity, StepFailure
+from agentic_nb.events.status import CANCELLED, FAILED, REJECTED, SUCCEEDED, WAITING
+from agentic_nb.events.values import Decision, Outcome
+from agentic_nb.spec import frames
+from agentic_nb.spec.definition import ModelAction, Step
+
+
+def combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
+    setback = _setback(step, outcomes) or next((o for o in outcomes if o.ends_sample), None)
+    decisions = [o.decision if isinstance(o.decision, Decision) else None for o in outcomes]
+    decision = decisions if step.guards_dependents or any(decisions) else None
+    if setback and not (setback.status is REJECTED and step.continues_on_error):
+        return replace(setback, decision=decision)
+    result: Any = [outcome.result for outcome in outcomes]
+    outputs = _columns(step, outcomes)
+    if frames.is_frame(source):
+        added = outputs or {step.name: result}
+        refuse_overwrite(source, added)
+        result = frames.with_columns(source, added)
+    return replace(
+        setback or Outcome(SUCCEEDED),
+        result=result,
+        outputs=outputs,
+        decision=decision,
+        exhausted=any(outcome.exhausted for outcome in outcomes),
+        model=_models(outcomes) if isinstance(step.action, ModelAction) else None,
+    )
+
+
+def _models(outcomes: list[Outcome]) -> list[str | None]:
+    return [outcome.model if isinstance(outcome.model, str) else None for outcome in outcomes]
+
+
+def _setback(step: Step, outcomes: list[Outcome]) -> Outcome | None:
+    """The item that keeps the whole step from succeeding, if there is one."""
+    if fatal := next((o for o in outcomes if o.severity is Severity.FATAL), None):
+        done = sum(outcome.status is SUCCEEDED for outcome in outcomes)
+        reason = f"Stopped with {done:,} of {len(outcomes):,} items done. {fatal.error}"
+        return Outcome(fatal.status, error=reason, severity=Severity.FATAL)
+    tolerant = step.continues_on_error and not step.guards_dependents
+    order = (FAILED, WAITING, REJECTED) if step.continues_on_error else (FAILED, REJECTED, WAITING)
+    for status in (CANCELLED, WAITING) if tolerant else (CANCELLED, *order):
+        found = [index for index, outcome in enumerate(outcomes) if outcome.status is status]
+        if found:
+            first = outcomes[found[0]]
+            others = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
+            error = f"Item {found[0]}{others}: {first.error}" if first.error else None
+            return Outcome(status, error=error, traceback=first.traceback, severity=first.severity)
+    return None
+
+
+class _NullColumns(dict[str, list[None]]):
+    """Where no item gave a result and none is declared, any field is a list of nulls."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> list[None]:
+        return [None] * self._length
+
+
+def _columns(step: Step, outcomes: list[Outcome]) -> Mapping[str, list[Any]]:
+    given = [outcome.outputs for outcome in outcomes if outcome.outputs is not None]
+    if not given and not step.outputs:
+        return _NullColumns(len(outcomes))
+    names = step.outputs or dict.fromkeys(name for outputs in given for name in outputs)
+    return {name: [(o.outputs or {}).get(name) for o in outcomes] for name in names}
+
+
+def refuse_overwrite(frame: Any, added: Iterable[str]) -> None:
+    if taken := [str(name) for name in added if name in frame.columns]:
+        raise StepFailure(
+            f"The table already has a column named {', '.join(taken)}. "
+            "Give the output another name, or declare only the new ones under `outputs`."
+        )

@@ -1,0 +1,105 @@
+"""The runs in the store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from agentic_nb.errors import Problem, WorkflowError
+from agentic_nb.events import kinds
+from agentic_nb.events.kinds import Event
+from agentic_nb.events.state import RunState
+from agentic_nb.events.status import INTERRUPTED
+from agentic_nb.events.values import Outcome
+from agentic_nb.guard.redaction import Redactor
+from agentic_nb.runtime.library import StoredLibrary
+from agentic_nb.runtime.run import Run
+from agentic_nb.runtime.snapshot import Snapshot
+from agentic_nb.settings.loading import load_settings
+from agentic_nb.spec.text import fields_of
+from agentic_nb.store.base import Query, Store, Summary
+from agentic_nb.store.opening import open_store
+from agentic_nb.store.values import Values
+from agentic_nb.views.subject import Subject
+
+_SHORTEST_ID = 4
+
+
+def get_run(name: str) -> Run:
+    """A stored run, by its id, the start of that, or its workflow's name for the newest."""
+    settings = load_settings()
+    store, redact = open_store(settings.values), Redactor()
+    redact.add_keys(settings.variables.keys_at_hand())
+    summary = find_run(store, name)
+    values = Values(store, summary.id, redact, settings.values.store_value_mb)
+    events = events_of(store, summary)
+    described = last_description(events)
+    snapshot = snapshot_of(described, values, {})
+    definition = StoredLibrary(snapshot).load_root()
+    start = max(n for n, event in enumerate(events) if isinstance(event, kinds.RunStarted))
+    state = folded([*events[:start], *(_unpacked(event, values) for event in events[start:])])
+    if summary.status is INTERRUPTED:
+        state.interrupt(max(getattr(event, "at", 0) for event in events))
+    inputs = {name: values.unpack(given.packed).value for name, given in described.inputs.items()}
+    origins = {name: given.origin for name, given in described.inputs.items()}
+    return Run(Subject(definition, state, redact, inputs, origins, summary.id), store, values)
+
+
+def find_run(store: Store, name: str) -> Summary:
+    found = store.runs(Query(workflow=name, limit=1))
+    if not found and len(name) >= _SHORTEST_ID:
+        found = store.runs(Query(id_prefix=name, limit=2))
+    if len(found) > 1:
+        raise WorkflowError(Problem(f'Several runs start with "{name}".', "Give more of the id."))
+    if not found:
+        remedy = "`runs` lists those under AGENTIC_HOME, which is in the working folder by default."
+        raise WorkflowError(Problem(f'There is no run "{name}".', remedy))
+    return found[0]
+
+
+def events_of(store: Store, summary: Summary) -> list[Event]:
+    if not (events := store.events(summary.id)):
+        message = f"The run {summary.id} has not got as far as its first step."
+        raise WorkflowError(Problem(message, "If it is interrupted, run the workflow anew."))
+    return events
+
+
+def last_description(events: Sequence[Event]) -> kinds.RunDescribed:
+    return next(event for event in reversed(events) if isinstance(event, kinds.RunDescribed))
+
+
+def snapshot_of(
+    described: kinds.RunDescribed, values: Values, names: Mapping[str, Any]
+) -> Snapshot:
+    text, loss = values.unpack(described.definition)
+    try:
+        return Snapshot.read(text, loss, names)
+    except (ValueError, TypeError, LookupError):
+        message = f"The definition of the run {values.run} was not stored: {loss}."
+        raise WorkflowError(Problem(message, "To go on, run the workflow with --resume.")) from None
+
+
+def folded(events: Sequence[Event]) -> RunState:
+    assert isinstance(events[0], kinds.RunStarted)
+    state = RunState(events[0].names)
+    for event in events:
+        state.apply(event)
+    return state
+
+
+def _unpacked(event: Event, values: Values) -> Event:
+    if isinstance(event, kinds.StepEnded | kinds.ItemEnded | kinds.RunEnded):
+        return replace(event, outcome=_with_values(event.outcome, values))
+    if isinstance(event, kinds.GateOpened | kinds.GateClosed):
+        content = values.unpack(event.gate.packed).value
+        return replace(event, gate=replace(event.gate, content=content or {}))
+    return event
+
+
+def _with_values(outcome: Outcome, values: Values) -> Outcome:
+    if not outcome.packed:
+        return outcome
+    result, outputs = (values.unpack(packed).value for packed in outcome.packed)
+    if not isinstance(outputs, Mapping):
+        fields = fields_of(result) or {}
+        outputs = {name: fields.get(name) for name in outputs or ()}
+    return replace(outcome, result=result, outputs=outputs)

@@ -1,0 +1,1 @@
+"""Durable history: what is kept of a run, how values are packed and compared, and where."""

@@ -1,0 +1,110 @@
+"""What a run had done before it was resumed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from agentic_nb.events import kinds
+from agentic_nb.events.kinds import Event, Kept, item_path, without_items
+from agentic_nb.events.values import Decision
+from agentic_nb.store.values import loss_of
+
+Spend = tuple[float, int, int]
+
+
+class Past:
+    """Work is found by its place and key. Where rows have moved, by its step and key."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self.decisions: dict[tuple[str, str], Kept] = {}  # By place and key.
+        self.losses: dict[str, str] = {}  # By step: why a result of it was not stored.
+        self.spent: defaultdict[str, Spend] = defaultdict(lambda: (0, 0, 0))  # By path prefix.
+        self._functions: dict[str, tuple[str, set[tuple[str, str]]]] = {}
+        self._work: defaultdict[tuple[str, str], dict[str, Kept]] = defaultdict(dict)
+        self._places: set[str] = set()  # Those that have work.
+        self._matched: set[str] = set()
+        self._totals: dict[str, int] = {}
+        self._moved: set[str] = set()  # The steps whose items are no longer where they were.
+        self._begun: Counter[str] = Counter()
+        self._open_calls: dict[tuple[str, str], None] = {}  # By place and key.
+        for event in events:
+            self._add(event)
+        self._doubted = {(without_items(place), key) for place, key in self._open_calls}
+        self._doubted |= {(place, "") for place, _ in self._open_calls}
+
+    def _add(self, event: Event) -> None:
+        match event:
+            case kinds.StepEnded() | kinds.ItemEnded() if event.outcome.key:
+                outcome, item = event.outcome, getattr(event, "item", None)
+                decision = outcome.decision if isinstance(outcome.decision, Decision) else None
+                if outcome.key and outcome.packed:
+                    self._keep(Kept(event.step, item, outcome.key, outcome.packed[0], decision))
+            case Kept(decision=Decision()):
+                self.decisions[event.item_path, event.key] = event
+            case Kept():
+                self._keep(event)
+            case kinds.ToolBegun():
+                self._begun[item_path(event.step, event.item)] += 1
+                self._open_calls[item_path(event.step, event.item), event.key] = None
+            case kinds.ToolCalled(key=str(key)):
+                self._open_calls.pop((item_path(event.step, event.item), key), None)
+            case kinds.ModelCalled(usage=usage):
+                self._spend(event.step, (usage.known_cost, usage.tokens, usage.calls))
+            case kinds.SpendHeld():
+                self._spend(event.step, event.amount)
+            case kinds.ItemsCounted():
+                self._totals[event.step] = event.total
+            case kinds.FunctionSeen():
+                key, parts = self._functions.get(event.name, ("", set()))
+                parts = parts if key == event.key else set()
+                self._functions[event.name] = event.key, parts | set(event.parts.items())
+
+    def note(self, event: Event) -> None:
+        """Follows the resumed run."""
+        if type(event) is kinds.ItemsCounted and self._totals.get(event.step) != event.total:
+            self._moved.add(_outermost(event.step))
+
+    def take(self, place: str, key: str) -> Kept | None:
+        """Each piece of work stands in once."""
+        found = self._work.get((without_items(place), key), {})
+        if place not in found and self.had_other_work(place):
+            self._moved.add(_outermost(place))
+        if not found or (place not in found and _outermost(place) not in self._moved):
+            return None
+        self._matched.add(place)
+        return found.pop(place if place in found else next(iter(found)))
+
+    def had_other_work(self, place: str) -> bool:
+        return place in self._places and place not in self._matched
+
+    def doubts(self, place: str, key: str, whatever_the_key: bool) -> int:
+        """0, unless such a call may have taken effect. Then a number that grows with each try."""
+        is_open = (without_items(place), key) in self._doubted
+        is_open |= whatever_the_key and (place, "") in self._doubted
+        return 1 + self._begun[place] if is_open else 0
+
+    def function_key(self, name: str, parts: Mapping[str, str]) -> tuple[str | None, list[str]]:
+        """Its earlier key if it is unchanged, and the parts that are as they never were."""
+        if name not in self._functions:
+            return None, []
+        key, seen = self._functions[name]
+        changed = [part for part, digest in parts.items() if (part, digest) not in seen]
+        return None if changed else key, changed
+
+    def _keep(self, kept: Kept) -> None:
+        place, step = kept.item_path, without_items(kept.step)
+        self._work[step, kept.key][place] = kept
+        self._places.add(place)
+        if loss := loss_of(kept.packed):
+            self.losses[step] = loss
+        else:
+            self._open_calls.pop((place, kept.key), None)
+
+    def _spend(self, path: str, amount: Spend) -> None:
+        ends = (position + 1 for position, sign in enumerate(path) if sign == "/")
+        for prefix in ("", *(path[:end] for end in ends)):
+            usd, tokens, calls = self.spent[prefix]
+            self.spent[prefix] = usd + amount[0], tokens + amount[1], calls + amount[2]
+
+
+def _outermost(path: str) -> str:
+    return path.partition("[")[0]

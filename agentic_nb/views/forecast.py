@@ -1,0 +1,67 @@
+"""What a whole run would take, from what its sample took."""
+
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from math import ceil
+
+from agentic_nb.events.kinds import item_path
+from agentic_nb.events.state import RunState
+from agentic_nb.events.status import SKIPPED
+from agentic_nb.events.step_state import StepState
+from agentic_nb.spec.definition import Definition, Step, WorkflowAction
+
+
+@dataclass(slots=True)
+class Forecast:
+    """For the whole run, as if nothing were cached."""
+
+    calls: float = 0
+    tokens: float = 0
+    cost: float | None = 0  # None if a price is unknown.
+    seconds: float = 0
+    left_out: list[str] = field(default_factory=list)  # The steps that it can't speak for.
+
+    def add(self, other: "Forecast", times: float = 1) -> None:
+        self.calls += other.calls * times
+        self.tokens += other.tokens * times
+        is_known = self.cost is not None and other.cost is not None
+        self.cost = (self.cost or 0) + (other.cost or 0) * times if is_known else None
+        self.seconds += other.seconds * times
+
+
+def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forecast:
+    whole = Forecast()
+    scales: dict[str, float] = {}  # How many times larger each step's value would be.
+    finishes: dict[str, float] = {}
+    needs = {name: step.needs for name, step in definition.steps.items()}
+    for name in TopologicalSorter(needs).static_order():
+        step, ran = definition.steps[name], state.by_path[prefix + name]
+        sources = step.item_sources if step.for_each else step.reads.steps
+        scales[name] = max((scales[source] for source in sources if source != name), default=1)
+        took = _took(step, ran, state)
+        if ran.items and (count := len(ran.items.outcomes)):
+            scales[name] *= (ran.items.available or count) / count
+            waves = ceil(count * scales[name] / step.concurrency)
+            took.seconds *= waves / (count * scales[name])
+        whole.add(took, scales[name] if ran.items else 1)
+        own_seconds = took.seconds * (scales[name] if ran.items else 1)
+        finishes[name] = own_seconds + max((finishes[need] for need in step.needs), default=0)
+        is_endless = ran.items and ran.items.available is None
+        if is_endless or (ran.status is SKIPPED and "sample stop" in (ran.reason or "")):
+            whole.left_out.append(name)
+    whole.seconds = max(finishes.values())
+    return whole
+
+
+def _took(step: Step, ran: StepState, state: RunState) -> Forecast:
+    """Its items' times are added up."""
+    if not isinstance(step.action, WorkflowAction):
+        usage = ran.usage + ran.saved
+        seconds = sum(ran.items.seconds) if ran.items else ran.seconds or 0
+        return Forecast(usage.calls, usage.tokens, usage.cost, seconds + ran.saved_seconds)
+    took, child = Forecast(), step.action.child
+    for item in range(len(ran.items.outcomes)) if ran.items else [None]:
+        prefix = f"{item_path(ran.path, item)}/"
+        if prefix + next(iter(child.steps)) in state.by_path:
+            took.add(forecast(child, state, prefix), max(1, ran.round))
+    return took
