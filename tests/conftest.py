@@ -7,6 +7,8 @@ from agentic_nb.guard import sanitizer
 from agentic_nb.guard.tool_policy import ToolPolicy
 from agentic_nb.models import breaker, route, router
 from agentic_nb.runtime import library
+from agentic_nb.store import opening
+from agentic_nb.store.memory import MemoryStore
 from agentic_nb.tools.declaration import DECLARED
 from tests.support.kernels import OUR_VARIABLES
 from tests.support.model_server import ModelServer
@@ -26,6 +28,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("AGENTIC_SECRETS_DIR", os.devnull)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(library, "_defined", {})
+    monkeypatch.setattr(opening, "_memory", MemoryStore())
     monkeypatch.setattr(sanitizer, "_own_detectors", {})
     monkeypatch.setattr(ToolPolicy, "callback", None)
     route.TRAFFIC.clear()

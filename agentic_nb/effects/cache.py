@@ -1,28 +1,23 @@
 """What later runs can reuse, and why a step could not reuse what an earlier run left."""
 
-import contextlib
-import os
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from time import perf_counter
 from typing import Any
 
+from agentic_nb.effects.named_files import named_files, stamp
 from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import RanAgain, Reused, without_items
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.outputs import outputs_of
-from agentic_nb.store import code
 from agentic_nb.store.base import Store, StoreError
 from agentic_nb.store.digests import Opaque, digest, digest_each, fingerprint, hex_digest
 from agentic_nb.store.recorder import Recorder
 from agentic_nb.store.values import Values, loss_of
 from agentic_nb.threads import start_in_thread
-
-_LONGEST_PATH = 1000
-_MOST_PATHS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +95,8 @@ class Cache:
             return await work()
         key, is_retry = self.slot(call, digest((parts, given)))
         self.differences(call, lambda: parts)
-        paths = [*inputs.values(), *code.texts_reached(function)]
-        files = await start_in_thread(lambda: self._stamps(paths)).result()
+        stamps = partial(self._stamps, function, inputs)
+        files = await start_in_thread(stamps).result()
         entry = None if is_retry else self.get(key)
         if outcome := entry and await self._from(entry, call, files):
             return outcome
@@ -110,7 +105,7 @@ class Cache:
         outcome = await work()
         if outcome.status is SUCCEEDED:
             seconds = perf_counter() - started
-            job = start_in_thread(lambda: self._entry(outcome.result, paths, files))
+            job = start_in_thread(lambda: self._entry(outcome.result, files, stamps()))
             entry = await job.result() | {"seconds": seconds}
             self.put(key, entry)
             if loss := loss_of(entry["result"]):
@@ -118,7 +113,7 @@ class Cache:
         return outcome
 
     async def _from(self, entry: Any, call: Call, files: Mapping[str, str]) -> Outcome | None:
-        read = {path: stamp for path, stamp in files.items() if path not in entry["wrote"]}
+        read = {path: mark for path, mark in files.items() if path not in entry["wrote"]}
         gone = [path for path in entry["wrote"] if path not in files]
         if changed := gone + sorted(dict(read.items() ^ entry["read"].items())):
             self.explain(call, f"{changed[0]} changed")
@@ -131,30 +126,15 @@ class Cache:
         call.execution.emit(Reused(call.path, call.index, True, seconds=entry["seconds"]))
         return Outcome(SUCCEEDED, result, outputs)
 
-    def _entry(self, result: Any, paths: list[Any], before: Mapping[str, str]) -> dict[str, Any]:
-        after = self._stamps(paths)
+    def _entry(
+        self, result: Any, before: Mapping[str, str], after: Mapping[str, str]
+    ) -> dict[str, Any]:
         return {
             "result": self._values.pack_any(result, is_inline=True),
-            "read": {path: stamp for path, stamp in before.items() if after.get(path) == stamp},
-            "wrote": [path for path, stamp in after.items() if before.get(path) != stamp],
+            "read": {path: mark for path, mark in before.items() if after.get(path) == mark},
+            "wrote": [path for path, mark in after.items() if before.get(path) != mark],
         }
 
-    def _stamps(self, values: Iterable[Any]) -> dict[str, str]:
-        """Of the files and folders that these values name. A path stands for its content."""
-        listed = (v[:_MOST_PATHS] if isinstance(v, list | tuple) else [v] for v in values)
-        names = {str(v) for group in listed for v in group if isinstance(v, str | os.PathLike)}
-        stamps = {}
-        for name in names:
-            if len(name) < _LONGEST_PATH and any(map(str.isalnum, name)):
-                for folder in dict.fromkeys((".", self.policy.base_folder)):
-                    with contextlib.suppress(OSError, ValueError, RuntimeError):
-                        stamp = _stamp(Path(folder, Path(name).expanduser()))
-                        stamps[self._values.preview(name)] = stamp
-        return stamps
-
-
-def _stamp(path: Path) -> str:
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    return digest(
-        [(file.name, (about := file.stat()).st_size, about.st_mtime_ns) for file in files]
-    )
+    def _stamps(self, function: Any, inputs: Mapping[str, Any]) -> dict[str, str]:
+        files = named_files(function, inputs, self.policy.base_folder)
+        return {self._values.preview(name): stamp(path) for name, path in files}

@@ -5,7 +5,11 @@ import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
+from xxhash import xxh3_128_hexdigest
+
 from agentic_nb.effects.cache import Cache
+from agentic_nb.effects.named_files import named_files
+from agentic_nb.effects.upstream import Upstream
 from agentic_nb.engine.budget import Amount
 from agentic_nb.engine.call import Call, Work
 from agentic_nb.errors import Severity, StepFailure
@@ -14,10 +18,11 @@ from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.outputs import outputs_of
 from agentic_nb.store.base import Store, StoreError
-from agentic_nb.store.digests import Opaque, digest_each, hex_digest, plain_bytes
+from agentic_nb.store.digests import Opaque, digest_each, plain_bytes
 from agentic_nb.store.packing import TooLarge
 from agentic_nb.store.past import Past
 from agentic_nb.store.recorder import Recorder
+from agentic_nb.store.timeline import Timeline
 from agentic_nb.store.values import Values, is_large, loss_of, outputs_to_pack
 from agentic_nb.threads import start_in_thread
 
@@ -41,12 +46,13 @@ class Journal:
         self.functions: dict[str, Callable[..., Any]] = {}  # Of the run's steps and tools, by name.
         self.code_keys: dict[str, str] = {}
         self.changed_functions: set[str] = set()
+        self._upstream = Upstream(past.timeline if past else Timeline())
 
     async def once(self, call: Call, function: str, inputs: dict[str, Any], work: Work) -> Outcome:
         code = f"{self.code_keys.get(function, function)}{call.rounds}".encode()
         content = plain_bytes(inputs) or await self._comparable(call, inputs)
-        key = hex_digest(code + content) if content else ""
-        if self.past and (outcome := await self._from_before(call, function, key)):
+        key = xxh3_128_hexdigest(code + content) if content else ""
+        if self.past and (outcome := await self._from_before(call, function, inputs, key)):
             return outcome
         if call.step.cache and function != ALWAYS_RUNS:
             found = self.functions.get(function, function)
@@ -106,23 +112,33 @@ class Journal:
         except Opaque:
             return b""
 
-    async def _from_before(self, call: Call, function: str, key: str) -> Outcome | None:
+    async def _from_before(
+        self, call: Call, function: str, inputs: Mapping[str, Any], key: str
+    ) -> Outcome | None:
         assert self.past is not None
         if function == ALWAYS_RUNS:
             return None
         if not key:
             self.cache.explain(call, "its inputs can't be compared")
         elif kept := self.past.take(call.item_path, key):
-            result, loss = await self.unpack(kept)
-            if loss is None:
-                outputs = outputs_of(call.step.outputs, result)
-                call.execution.emit(Reused(call.path, call.index, from_cache=False))
-                return Outcome(SUCCEEDED, result, outputs, decision=kept.decision, key=key)
-            self.cache.explain(call, f"its result was not stored: {loss}")
+            named = named_files(self.functions.get(function), inputs, self.cache.policy.base_folder)
+            if reason := self._upstream.outdates(call, key, (path for _, path in named)):
+                self.cache.explain(call, reason)
+            else:
+                return await self._as_outcome(call, kept)
         elif self.past.had_other_work(call.item_path):
             what = "function" if function in self.changed_functions else "inputs"
             self.cache.explain(call, f"its {what} changed")
         return None
+
+    async def _as_outcome(self, call: Call, kept: Kept) -> Outcome | None:
+        result, loss = await self.unpack(kept)
+        if loss:
+            self.cache.explain(call, f"its result was not stored: {loss}")
+            return None
+        outputs = outputs_of(call.step.outputs, result)
+        call.execution.emit(Reused(call.path, call.index, from_cache=False))
+        return Outcome(SUCCEEDED, result, outputs, decision=kept.decision, key=kept.key)
 
     async def _pack_large(self, outcome: Outcome, outputs: Any) -> None:
         def pack() -> tuple[Any, Any]:

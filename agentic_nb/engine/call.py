@@ -129,9 +129,13 @@ class Call(Scope):
             if not self._waits:
                 deadline.reschedule(now() + self._time_left)
 
-    async def run_function(self, work: Callable[[], Any], in_thread: bool) -> Any:
+    def take_credit(self) -> None:
+        """For what this task prints and plots from now on."""
         if self.execution.watcher:
             current_call.set(self)
+
+    async def run_function(self, work: Callable[[], Any], in_thread: bool) -> Any:
+        self.take_credit()
         result = await self._in_thread(work) if in_thread else work()
         # A lambda or a decorator can hide that a function is async.
         return await result if inspect.iscoroutine(result) else result

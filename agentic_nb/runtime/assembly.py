@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentic_nb.effects.asking import Asker
 from agentic_nb.effects.consent import Consent
@@ -57,6 +57,7 @@ class Assembly:
         self._consent = Consent(self._asker)
         self._closers: list[Callable[[], Awaitable[None]]] = []
         self._children: dict[tuple[Definition, bool], dict[str, Runner]] = {}
+        self._found: dict[tuple[Definition, str], Callable[..., Any]] = {}
         self._problems: dict[str, Problem] = {}
 
     def runners(self, definition: Definition, steps: Iterable[Step]) -> dict[str, Runner]:
@@ -87,10 +88,11 @@ class Assembly:
         match action:
             case PythonAction():
                 # Looked up for each run, so that running a function's cell again takes effect.
-                functions = self.journal.functions
-                function = functions[action.target] = find_function(
-                    action.target, definition.source
-                )
+                function = self._found.get((definition, action.target))
+                if function is None:
+                    function = find_function(action.target, definition.source)
+                    self._found[definition, action.target] = function
+                    self.journal.functions[action.target] = function
                 runner = self._checked.get(step)
                 if runner is None or runner.function is not function:
                     runner = self._checked[step] = PythonRunner(step, action, function)

@@ -4,10 +4,12 @@ Files in the working folder may have arrived with someone else's notebook. So th
 gate, can't read the environment, and can't send the environment's keys to an address of theirs.
 """
 
+import json
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ from agentic_nb.settings.variables import ENVIRONMENT, FOLDER_FILES, Variable, V
 _TOML, _DOTENV = map(Path, FOLDER_FILES)
 _ENVIRONMENT_ONLY = ("approve", "tools_allow", "child_variables", "secrets_dir", "secrets_provider")
 _FILE_FIELDS = [field for field in Values.model_fields if field not in _ENVIRONMENT_ONLY]
+_FILE_NAMES = frozenset(map(variable_name, _FILE_FIELDS))
 _TABLES: dict[str, type[BaseModel]] = {
     "servers": Server,
     "models": ModelOptions,
@@ -46,11 +49,12 @@ class Settings:
 def load_settings() -> Settings:
     toml, dotenv = _read_toml(), _read_dotenv()
     written = toml | dotenv
-    _refuse_near_misses([*os.environ, *dotenv])
+    in_force = {name: os.environ[name] for name in os.environ if name.startswith("AGENTIC_")}
+    _refuse_near_misses([*in_force, *dotenv])
     # A table comes whole from one place, so that a server's address has one origin.
-    names = (name for name in map(variable_name, _FILE_FIELDS) if not os.environ.get(name))
+    from_files = {n: v for n, v in written.items() if n in _FILE_NAMES and not in_force.get(n)}
     try:
-        values = Values(**{name: written[name] for name in names if name in written})
+        values = _validated(json.dumps(from_files, default=str), *in_force.items())
     except ValidationError as error:
         raise WorkflowError(*(_problem(fault, dotenv) for fault in error.errors())) from None
     in_folder = {
@@ -58,6 +62,12 @@ def load_settings() -> Settings:
         for name, value in written.items()
     }
     return Settings(values, Variables(in_folder, Path(values.secrets_dir), values.secrets_provider))
+
+
+@lru_cache(maxsize=1)
+def _validated(from_files: str, *environment: tuple[str, str]) -> Values:
+    """Validating takes as long as a hundred steps, so it is done only when something changed."""
+    return Values(**json.loads(from_files))
 
 
 def _refuse_near_misses(names: list[str]) -> None:

@@ -9,7 +9,7 @@ from agentic_nb.spec import expressions
 from agentic_nb.spec.definition import Reads
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.expressions import Compiled, Evaluator, constant
-from agentic_nb.spec.scope import STEP_FIELDS, Path, spell
+from agentic_nb.spec.scope import STEP_FIELDS, Path, Scope, spell
 
 _DECISION_FIELDS = ("approved", "comment", "by", "at", "edited", "content_hash")
 
@@ -33,11 +33,9 @@ class Compiler:
         if isinstance(data, str):
             return self._compile(expressions.compile_value, data, keys)
         if isinstance(data, dict):
-            pairs = [(key, self.value(entry, *keys, key)) for key, entry in data.items()]
-            return lambda scope: {key: evaluate(scope) for key, evaluate in pairs}
+            return _filled_in(data, [(k, self.value(v, *keys, k)) for k, v in data.items()])
         if isinstance(data, list):
-            entries = [self.value(entry, *keys, position) for position, entry in enumerate(data)]
-            return lambda scope: [evaluate(scope) for evaluate in entries]
+            return _filled_in(data, [(n, self.value(v, *keys, n)) for n, v in enumerate(data)])
         return constant(data)
 
     def template(self, text: str, key: str) -> Evaluator:
@@ -58,6 +56,18 @@ class Compiler:
             return constant(None)
         self.references += [Reference(path, self.place.at(*keys), keys[0]) for path in reads]
         return evaluate
+
+
+def _filled_in(container: Any, entries: list[tuple[Any, Evaluator]]) -> Evaluator:
+    blank = container.copy()
+
+    def evaluate(scope: Scope) -> Any:
+        value = blank.copy()  # Twice as fast as a comprehension.
+        for key, entry in entries:
+            value[key] = entry(scope)
+        return value
+
+    return evaluate
 
 
 @dataclass(frozen=True, slots=True)

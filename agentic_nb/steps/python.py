@@ -33,10 +33,13 @@ class PythonRunner(Runner):
         return call.execution.journal.once(call, self._name, call.read_inputs(), self.invoke)
 
     async def invoke(self, call: Call, inputs: dict[str, Any], key: str) -> Outcome:
-        work = partial(self.function, **inputs)
-        if self._in_thread and self._is_async:
-            work = partial(_on_its_own_loop, work)
-        result = await call.run_function(work, self._in_thread)
+        if self._is_async and not self._in_thread:
+            call.take_credit()
+            result = await self.function(**inputs)
+        else:
+            work = partial(self.function, **inputs)
+            work = partial(_on_its_own_loop, work) if self._is_async else work
+            result = await call.run_function(work, self._in_thread)
         return Outcome(SUCCEEDED, result, outputs_of(call.step.outputs, result))
 
 

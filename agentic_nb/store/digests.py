@@ -4,10 +4,13 @@ import asyncio
 import contextlib
 import copyreg
 import marshal
+import sys
 import types
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import Any
+
+from xxhash import xxh3_128
 
 from agentic_nb.store import arrays, code
 from agentic_nb.store.packing import TooLarge
@@ -168,14 +171,13 @@ class _Digester:
         return (self.of(entries[n : n + _SLICE]) for n in range(0, len(entries), _SLICE))
 
     def _array(self, array: Any) -> bytes:
-        import numpy
-        from xxhash import xxh3_128  # Ten times as fast as SHA-256, and arrays can be gigabytes.
-
+        numpy = sys.modules["numpy"]
         self._require(array.nbytes // 500)
+        # Ten times as fast as SHA-256, and arrays can be gigabytes.
         hashed = xxh3_128(f"{array.dtype} {array.shape}".encode())
-        flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+        flags = ["external_loop", "buffered", "zerosize_ok"]
         for part in numpy.nditer(array, flags, buffersize=_ARRAY_SLICE, order="C"):
-            hashed.update(numpy.ascontiguousarray(part).view("u1"))  # type: ignore[arg-type]
+            hashed.update(numpy.ascontiguousarray(part).view("u1"))
         return hashed.digest()
 
     def _object(self, value: Any) -> bytes:

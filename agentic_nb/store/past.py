@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Event, Kept, item_path, without_items
 from agentic_nb.events.values import Decision
+from agentic_nb.store.timeline import Timeline
 from agentic_nb.store.values import loss_of
 
 Spend = tuple[float, int, int]
@@ -18,15 +19,18 @@ class Past:
         self.decisions: dict[tuple[str, str], Kept] = {}  # By place and key.
         self.losses: dict[str, str] = {}  # By step: why a result of it was not stored.
         self.spent: defaultdict[str, Spend] = defaultdict(lambda: (0, 0, 0))  # By path prefix.
+        self.timeline = Timeline()
         self._functions: dict[str, tuple[str, set[tuple[str, str]]]] = {}
         self._work: defaultdict[tuple[str, str], dict[str, Kept]] = defaultdict(dict)
-        self._places: set[str] = set()  # Those that have work.
+        # The keys of each place's work, and the last sitting that did or reused it.
+        self._places: dict[str, dict[str, float]] = {}
         self._matched: set[str] = set()
         self._totals: dict[str, int] = {}
         self._moved: set[str] = set()  # The steps whose items are no longer where they were.
         self._begun: Counter[str] = Counter()
         self._open_calls: dict[tuple[str, str], None] = {}  # By place and key.
         for event in events:
+            self.timeline.note(event)
             self._add(event)
         self._doubted = {(without_items(place), key) for place, key in self._open_calls}
         self._doubted |= {(place, "") for place, _ in self._open_calls}
@@ -38,6 +42,7 @@ class Past:
                 decision = outcome.decision if isinstance(outcome.decision, Decision) else None
                 if outcome.key and outcome.packed:
                     self._keep(Kept(event.step, item, outcome.key, outcome.packed[0], decision))
+                    self._drop_overwritten(item_path(event.step, item))
             case Kept(decision=Decision()):
                 self.decisions[event.item_path, event.key] = event
             case Kept():
@@ -60,6 +65,7 @@ class Past:
 
     def note(self, event: Event) -> None:
         """Follows the resumed run."""
+        self.timeline.note(event)
         if type(event) is kinds.ItemsCounted and self._totals.get(event.step) != event.total:
             self._moved.add(_outermost(event.step))
 
@@ -93,11 +99,17 @@ class Past:
     def _keep(self, kept: Kept) -> None:
         place, step = kept.item_path, without_items(kept.step)
         self._work[step, kept.key][place] = kept
-        self._places.add(place)
+        self._places.setdefault(place, {})[kept.key] = self.timeline.now
         if loss := loss_of(kept.packed):
             self.losses[step] = loss
         else:
             self._open_calls.pop((place, kept.key), None)
+
+    def _drop_overwritten(self, place: str) -> None:
+        """An edit that is undone must be run again, or its file would stay as the edit left it."""
+        for key, sitting in self._places[place].items():
+            if sitting < self.timeline.now and "[" not in place:  # An item's may only have moved.
+                self._work.pop((place, key), None)
 
     def _spend(self, path: str, amount: Spend) -> None:
         ends = (position + 1 for position, sign in enumerate(path) if sign == "/")

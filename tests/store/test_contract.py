@@ -16,7 +16,9 @@ from agentic_nb.store.sqlite import SqliteStore
 
 @pytest.fixture(params=["sqlite", "memory"])
 def store(request, tmp_path):
-    return MemoryStore() if request.param == "memory" else SqliteStore(tmp_path / "home/runs.sqlite")
+    return (
+        MemoryStore() if request.param == "memory" else SqliteStore(tmp_path / "home/runs.sqlite")
+    )
 
 
 def add(store, run, workflow="w", status=SUCCEEDED, at=100.0):
