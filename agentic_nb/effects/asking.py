@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from agentic_nb.effects import corrections
 from agentic_nb.effects.journal import Journal
 from agentic_nb.engine.call import Call
 from agentic_nb.errors import Invalid, Severity
@@ -92,14 +93,16 @@ class Asker:
                 self._approvals.close(gate)
                 call.execution.emit(GateClosed(call.path, gate, decision))
 
-    async def _completed(self, call: Call, gate: Gate, earlier: Gate | None, occasion: str) -> Gate:
+    async def _completed(self, call: Call, gate: Gate, asked: Gate | None, occasion: str) -> Gate:
         shown = await _hash(gate.content)
         key = digest((gate.question, shown, call.rounds, occasion))
         self._asked[gate.path, key] += 1
         key = f"{key}{self._asked[gate.path, key]}"
         with self._journal.stopping_on_failure():
             packed = await self._journal.values.pack(dict(gate.content))
-        replaces = earlier.id if earlier else None
+            if gate.editable:
+                gate = replace(gate, earlier=await corrections.recall(self._journal, call, gate))
+        replaces = asked.id if asked else None
         return replace(gate, replaces=replaces, content_hash=shown, key=key, packed=packed)
 
     async def _given_before(self, gate: Gate, apply_edits: ApplyEdits) -> Answer | None:
@@ -135,6 +138,8 @@ class Asker:
         decided = await _hash(answer.content) if answer.decision.edited else gate.content_hash
         comment = call.execution.redact(answer.decision.comment)
         decision = replace(answer.decision, content_hash=decided, comment=comment)
+        if decision.approved and gate.editable:
+            await corrections.remember(self._journal, call, gate, answer.edits)
         if decision.by != "timeout":  # A resume asks again.
             await self._journal.keep(call, gate.key, dict(answer.edits), decision=decision)
         return decision

@@ -67,7 +67,8 @@ class Cache:
                 self.put(key, now)
         return self._differences[step]
 
-    def explain_miss(self, call: Call, otherwise: str = "its inputs are new") -> None:
+    def explain_miss(self, call: Call) -> None:
+        otherwise = "its inputs changed" if call.batch is None else "it has new items"
         differences = self._differences.get(without_items(call.path))
         if self.policy.is_fresh:
             self.explain(call, "--fresh was given")

@@ -62,7 +62,10 @@ class _Batch:
 
     async def run(self) -> list[Outcome]:
         call, source = self._call, self._source
-        call.execution.emit(ItemsCounted(call.path, len(self._outcomes), source.available))
+        labels = None if source.labels is None else Outcome(SUCCEEDED, source.labels, {})
+        if labels and (packing := call.execution.journal.pack(labels)):
+            await packing
+        call.execution.emit(ItemsCounted(call.path, len(self._outcomes), source.available, labels))
         workers = call.step.concurrency if source.count is None else source.count
         try:
             async with asyncio.TaskGroup() as group:

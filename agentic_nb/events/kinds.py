@@ -95,6 +95,7 @@ class ItemsCounted:
     step: str
     total: int
     available: int | None  # More than `total` in a sample. None for a generator.
+    labels: Outcome | None = None  # Its result is the items' pandas index.
 
 
 @dataclass(slots=True)

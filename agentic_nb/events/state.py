@@ -101,7 +101,7 @@ class RunState(Progress):
 
     def _items_counted(self, event: kinds.ItemsCounted) -> None:
         step = self.by_path[event.step]
-        step.items = Items(event.total, event.available)
+        step.items = Items(event.total, event.available, event.labels and event.labels.result)
         if len(step.earlier_usage) == event.total:
             step.items.usage = list(step.earlier_usage)
 

@@ -45,7 +45,8 @@ class Progress:
 class Items:
     """The items of a `for_each`, by position."""
 
-    def __init__(self, total: int, available: int | None) -> None:
+    def __init__(self, total: int, available: int | None, labels: Any) -> None:
+        self.labels = labels
         self.available = available
         self.reused: set[int] = set()
         self.outcomes = [Outcome(PENDING)] * total

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentic_nb.errors import Severity
 from agentic_nb.events.status import Status
@@ -55,6 +55,13 @@ class Decision:
         return f"{verdict}: {self.comment}" if self.comment else verdict
 
 
+class Correction(NamedTuple):
+    table: str
+    row: int
+    column: Any
+    value: Any
+
+
 @dataclass(frozen=True, slots=True)
 class Gate:
     """One asking of a question. `id` is new each time, so a stale answer matches nothing."""
@@ -69,6 +76,7 @@ class Gate:
     is_named: bool = True  # An `approval:` step, the only kind that --approve can answer.
     tool: str = ""  # The tool that may be allowed for the rest of the step.
     choices: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # By a table's column.
+    earlier: tuple[Correction, ...] = ()  # They are part of an approval, unless they are undone.
     content_hash: str = ""
     key: str = ""  # The same whenever this question is asked about this content.
     packed: Any = None  # The content, as the store keeps it.

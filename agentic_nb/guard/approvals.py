@@ -8,6 +8,7 @@ from typing import Any
 
 from agentic_nb.events.kinds import without_items
 from agentic_nb.events.values import Decision, Gate
+from agentic_nb.spec.edits import with_earlier
 
 Content = Mapping[str, Any]
 
@@ -39,7 +40,9 @@ class Approvals:
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         by = self._named.get(gate.path) or self._named.get(without_items(gate.path))
         if by and gate.is_named:
-            answer.set_result(Answer(Decision(approved=True, by=by), gate.content))
+            edits = with_earlier(gate, {})
+            decision = Decision(approved=True, by=by, edited=tuple(edits))
+            answer.set_result(Answer(decision, apply_edits(gate, edits), edits))
         elif self.attended:
             self._open[gate.id] = _OpenGate(partial(apply_edits, gate), answer)
         else:

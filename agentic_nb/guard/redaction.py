@@ -28,9 +28,9 @@ class Redactor:
         """Hides a text or a number, or every one inside a list or a mapping."""
         spellings = set()
         for text in _leaves(to_data(secret)):
-            escaped = (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
+            once = _escaped(text)
             spellings |= {text, text.strip(), quote(text, safe="", errors="replace")}
-            spellings |= {form[1:-1] for form in escaped}
+            spellings |= once.union(*map(_escaped, once))  # JSON inside JSON is escaped twice.
         self._spellings = _longest_first(spellings.union(self._spellings))
         self.has_secrets = bool(self._spellings)
         if is_sure:
@@ -48,6 +48,12 @@ class Redactor:
         text = self(text)
         starts = (s[:length] for s in self._spellings for length in range(1, min(len(s), 500)))
         return text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
+
+
+def _escaped(text: str) -> set[str]:
+    as_bytes = repr(text.encode(errors="replace"))[1:]
+    forms = (repr(text), as_bytes, json.dumps(text), json.dumps(text, ensure_ascii=False))
+    return {form[1:-1] for form in forms}
 
 
 def _longest_first(spellings: Iterable[str]) -> list[str]:

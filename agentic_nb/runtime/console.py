@@ -18,6 +18,7 @@ from agentic_nb.events.kinds import (
 from agentic_nb.events.values import Decision, Gate
 from agentic_nb.runtime.blocking import call_interruptibly
 from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.spec.edits import with_earlier
 from agentic_nb.spec.text import shorten
 
 _QUIET_SECONDS = 2
@@ -108,7 +109,7 @@ class _Prompter:
             except (EOFError, KeyboardInterrupt):
                 self._run.cancel()
             else:
-                self._run.approvals.answer(gate.id, decision, {})
+                self._run.approvals.answer(gate.id, decision, with_earlier(gate, {}))
 
 
 def _read_decision(text: str, tool: str) -> Decision:

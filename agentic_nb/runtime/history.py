@@ -89,6 +89,8 @@ def folded(events: Sequence[Event]) -> RunState:
 def _unpacked(event: Event, values: Values) -> Event:
     if isinstance(event, kinds.StepEnded | kinds.ItemEnded | kinds.RunEnded):
         return replace(event, outcome=_with_values(event.outcome, values))
+    if isinstance(event, kinds.ItemsCounted) and event.labels:
+        return replace(event, labels=_with_values(event.labels, values))
     if isinstance(event, kinds.GateOpened | kinds.GateClosed):
         content = values.unpack(event.gate.packed).value
         return replace(event, gate=replace(event.gate, content=content or {}))

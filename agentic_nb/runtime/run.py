@@ -11,8 +11,7 @@ from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
 from agentic_nb.events.step_state import StepState
 from agentic_nb.events.values import Decision, Gate, Usage
 from agentic_nb.spec import frames
-from agentic_nb.spec.edits import edited
-from agentic_nb.spec.outputs import Output
+from agentic_nb.spec.edits import edited, with_earlier
 from agentic_nb.spec.table_edits import corrected_rows, is_table
 from agentic_nb.spec.text import shorten
 from agentic_nb.store.base import Store
@@ -109,23 +108,22 @@ class Run(Drawable):
         try:
             if path not in waiting:
                 raise Invalid(f'No gate "{path}" is waiting.', suggest(path, waiting))
+            edits = with_earlier(waiting[path], edits) if decision.approved else {}
             if not self._deliver(waiting[path], decision, edits):
                 raise Invalid(f'No gate "{path}" is waiting: it has been answered.')
         except Invalid as fault:
             raise WorkflowError(Problem(fault.message, fault.remedy, self.name)) from None
 
     def _deliver(self, gate: Gate, decision: Decision, edits: Mapping[str, Any]) -> bool:
-        edited(self._declared_by(gate), gate, edits)
+        definition, path = self.subject.definition, without_items(gate.path)
+        declared, choices = definition.rules_of_gate(path) if gate.is_named else ({}, {})
+        edited(declared, replace(gate, choices=choices), edits)
         packed = self._values.pack_any(dict(edits), is_inline=True)
         if loss := loss_of(packed):
             raise Invalid(f"The edits can't be stored: {loss}.", "Resume, and answer it then.")
         comment = self.subject.redact(decision.comment)
         decision = replace(decision, edited=tuple(edits), comment=comment)
         return self._store.answer(self.id, Kept(gate.path, None, gate.key, packed, decision))
-
-    def _declared_by(self, gate: Gate) -> Mapping[str, Output]:
-        gates = dict(self.subject.definition.gates())
-        return gates[without_items(gate.path)].outputs if gate.is_named else {}
 
     def corrections(self, gate: str, table: str | None = None) -> Any:
         """A frame of the rows that a person corrected at a gate, with what they held before."""
@@ -173,7 +171,7 @@ class Run(Drawable):
             for name in names
         }
         columns = (values or {"result": [o.result for o in outcomes]}) | about
-        return frames.new_frame(columns)
+        return frames.new_frame(columns, items.labels)
 
     def __repr__(self) -> str:
         note = ", with placeholder replies" if self.placeholder else ""

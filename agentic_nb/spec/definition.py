@@ -14,6 +14,8 @@ from agentic_nb.spec.scope import Path
 
 UNNAMED = "workflow"
 
+Choices = Mapping[str, tuple[Any, ...]]  # By column.
+
 
 @dataclass(frozen=True, slots=True)
 class PythonAction:
@@ -160,6 +162,21 @@ class Definition:
             found |= new
             unvisited += new
         return found
+
+    def choices_above(self, step: Step) -> Choices:
+        """A column that a `for_each` filled keeps to the values that its step allows."""
+        above = (self.steps[name] for name in sorted(step.reads.steps))
+        outputs = (entry for each in above if each.for_each for entry in each.outputs.items())
+        return {name: output.choices for name, output in outputs if output.choices}
+
+    def rules_of_gate(self, path: str) -> tuple[Mapping[str, Output], Choices]:
+        """What edits at this gate must keep to."""
+        if step := self.steps.get(path):
+            return step.outputs, self.choices_above(step)
+        children = ((f"{n}/", s.action) for n, s in self.steps.items() if path.startswith(f"{n}/"))
+        prefix, action = next(children)
+        assert isinstance(action, WorkflowAction)
+        return action.child.rules_of_gate(path.removeprefix(prefix))
 
     def gates(self) -> Iterator[tuple[str, Step]]:
         """With their paths."""

@@ -10,6 +10,17 @@ from agentic_nb.spec.table_edits import are_cells, is_table, with_cells
 from agentic_nb.spec.value_types import TYPES, type_of, with_article
 
 
+def with_earlier(gate: Gate, edits: Mapping[str, Any]) -> Mapping[str, Any]:
+    """These edits, on top of the corrections that the gate carries."""
+    cells: dict[str, Any] = {}
+    for table, row, column, value in gate.earlier:
+        cells.setdefault(table, {})[row, column] = value
+    return cells | {
+        name: {**cells[name], **edit} if name in cells and are_cells(edit) else edit
+        for name, edit in edits.items()
+    }
+
+
 def edited(declared: Mapping[str, Output], gate: Gate, edits: Mapping[str, Any]) -> dict[str, Any]:
     if edits and not gate.editable:
         raise Invalid("This gate is not editable.", "Give its step `editable: true`.")

@@ -149,13 +149,14 @@ def _polars_series(name: str, cells: list[Any]) -> Any:
     return polars.Series(name, cells, dtype=polars.Object)
 
 
-def new_frame(columns: Mapping[str, list[Any]]) -> Any:
+def new_frame(columns: Mapping[str, list[Any]], labels: Any = None) -> Any:
     """A pandas frame, or a polars one where only polars is installed."""
     library = frame_library()
     count = len(next(iter(columns.values())))
     if library.__name__ == "polars":
         return library.DataFrame([_polars_series(name, cells) for name, cells in columns.items()])
-    return with_columns(library.DataFrame(index=range(count)), columns)
+    index = labels if isinstance(labels, library.Index) else range(count)
+    return with_columns(library.DataFrame(index=index), columns)
 
 
 def frame_library() -> Any:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection
 from functools import partial
-from typing import Any
 
 from agentic_nb.effects.asking import Asker, new_gate_id, rejection
 from agentic_nb.engine.call import Call, Runner
@@ -52,6 +51,7 @@ class ApprovalRunner(Runner):
     def _gate(self, call: Call) -> Gate:
         content = call.read_inputs()
         outputs_of(call.step.outputs, content)
+        assert call.execution.definition
         return Gate(
             id=new_gate_id(),
             path=call.item_path,
@@ -59,7 +59,7 @@ class ApprovalRunner(Runner):
             content=content,
             editable=self._action.editable,
             deadline=call.step.timeout and time.time() + call.step.timeout,
-            choices=_choices_above(call),
+            choices=call.execution.definition.choices_above(call.step),
         )
 
     def bypass(self, call: Call, condition: bool | None) -> Outcome | None:
@@ -71,14 +71,6 @@ class ApprovalRunner(Runner):
             else _pass_through(call)
         )
         return Outcome(SKIPPED, passed.result, passed.outputs, reason="no approval was needed")
-
-
-def _choices_above(call: Call) -> dict[str, tuple[Any, ...]]:
-    """A column that a `for_each` filled keeps to the values that its step allows."""
-    assert call.execution.definition
-    above = (call.execution.definition.steps[name] for name in sorted(call.step.reads.steps))
-    outputs = (entry for step in above if step.for_each for entry in step.outputs.items())
-    return {name: output.choices for name, output in outputs if output.choices}
 
 
 def _pass_through(call: Call) -> Outcome:

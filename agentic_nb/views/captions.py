@@ -152,7 +152,8 @@ def pace(step: StepState) -> str:
     ):
         return ""
     ended = step.items.counts.total()
-    rate = ended / step.seconds
+    worked_on = ended - len(step.items.reused)  # The others took no time.
+    rate = (worked_on if worked_on > 0 else ended) / step.seconds
     speed = f"{_rounded(float(f'{rate:.2g}'))}/s" if rate >= 1 else f"{rate * 60:.2g}/min"
     return f"{speed} · {duration((len(step.items.outcomes) - ended) / rate)} left"
 

@@ -10,7 +10,7 @@ from agentic_nb.events.kinds import ChildStarted, Event, item_path
 from agentic_nb.events.values import Gate
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.views import inspector, overview, wire
-from agentic_nb.views.gates import draft_of, grid_of
+from agentic_nb.views.gates import draft_of, earlier_cells, grid_of
 from agentic_nb.views.layout import lay_out
 from agentic_nb.views.mermaid import mermaid
 from agentic_nb.views.paging import page_of
@@ -113,6 +113,7 @@ class Feed:
             deadline=gate.deadline,
             replaces=gate.replaces,
             tool=gate.tool,
+            earlier=earlier_cells(self._subject, gate),
             fields=[
                 wire.GateField(
                     page=page, draft=draft_of(self._subject, gate, name), grid=grid_of(gate, name)

@@ -33,6 +33,8 @@ def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forec
     whole = Forecast()
     scales: dict[str, float] = {}  # How many times larger each step's value would be.
     finishes: dict[str, float] = {}
+    stopped: set[str] = set()
+    endless: set[str] = set()
     needs = {name: step.needs for name, step in definition.steps.items()}
     for name in TopologicalSorter(needs).static_order():
         step, ran = definition.steps[name], state.by_path[prefix + name]
@@ -46,9 +48,11 @@ def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forec
         whole.add(took, scales[name] if ran.items else 1)
         own_seconds = took.seconds * (scales[name] if ran.items else 1)
         finishes[name] = own_seconds + max((finishes[need] for need in step.needs), default=0)
-        is_endless = ran.items and ran.items.available is None
-        if is_endless or (ran.status is SKIPPED and "sample stop" in (ran.reason or "")):
-            whole.left_out.append(name)
+        if ran.outcome.ends_sample or (ran.status is SKIPPED and stopped & set(step.needs)):
+            stopped.add(name)
+        if ran.items and ran.items.available is None:
+            endless.add(name)
+    whole.left_out = [name for name in definition.steps if name in stopped or name in endless]
     whole.seconds = max(finishes.values())
     return whole
 

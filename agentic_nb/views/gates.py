@@ -54,6 +54,17 @@ def grid_of(gate: Gate, name: str) -> dict[str, list[str]] | None:
     return {column: list(map(to_text, choices)) for column, choices in gate.choices.items()}
 
 
+def earlier_cells(subject: Subject, gate: Gate) -> list[CellEdit]:
+    return [
+        CellEdit(table=table, row=row, column=subject.text(column), text=_typed(value))
+        for table, row, column, value in gate.earlier
+    ]
+
+
+def _typed(value: Any) -> str:
+    return "" if value is None else to_text(value)
+
+
 def parse_cells(subject: Subject, gate: Gate, cells: Sequence[CellEdit]) -> dict[str, Any]:
     edits: defaultdict[str, dict[tuple[int, Any], Any]] = defaultdict(dict)
 

@@ -59,7 +59,7 @@ def step_sections(
         "Model calls": _calls(state, item),
         "Prints and plots": dict(_printed(subject, trace)),
         "Inputs": trace.inputs,
-        "Why it ran again": {"": f"Because {state.why_again}."} if state.why_again else {},
+        "Why it was not reused": {"": f"Because {state.why_again}."} if state.why_again else {},
         "Retries": {"The last retry came after": state.last_error} if state.last_error else {},
         "Definition": {
             "": written.text_of(("steps", step.position)) or written.data["steps"][step.position]

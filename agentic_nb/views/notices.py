@@ -19,8 +19,8 @@ def notices(subject: Subject) -> list[str]:
         found.append(_sample(subject))
     if state.changes:
         found.append(f"Since this run last went on: {_some(state.changes, '; ')}.")
-    if again := [f'"{n}", because {s.why_again}' for n, s in state.steps.items() if s.why_again]:
-        found.append(f"Ran again: {_some(again, '; ')}.")
+    if again := [f'"{n}" ran because {s.why_again}' for n, s in state.steps.items() if s.why_again]:
+        found.append(f"Not reused: {_some(again, '; ')}.")
     for model, (count, reason) in state.fallbacks.items():
         found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")
     for tool, (count, reason) in islice(state.refusals.items(), _MOST_NOTICES // 2):

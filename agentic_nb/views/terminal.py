@@ -32,4 +32,9 @@ def run_line(subject: Subject) -> str:
 def gate_text(subject: Subject, gate: Gate) -> str:
     fields = (f"--- {name}\n{subject.text(value)}" for name, value in gate.content.items())
     again = " (asked again, because the content changed)" if gate.replaces else ""
-    return printable("\n".join([f"{gate.path}: {subject.text(gate.question)}{again}", *fields]))
+    earlier = (
+        f"--- corrected earlier: {column} in row {row} of {table} is {subject.text(value)}"
+        for table, row, column, value in gate.earlier
+    )
+    question = f"{gate.path}: {subject.text(gate.question)}{again}"
+    return printable("\n".join([question, *fields, *earlier]))

@@ -116,6 +116,13 @@ class GateField(_Wire):
     grid: dict[str, list[str]] | None  # If its cells can be: the choices, for columns with some.
 
 
+class CellEdit(_Wire):
+    table: str
+    row: int = Field(ge=0)
+    column: str
+    text: str
+
+
 class GateView(_Wire):
     id: str
     path: str
@@ -125,6 +132,7 @@ class GateView(_Wire):
     replaces: str | None
     tool: str
     fields: list[GateField]
+    earlier: list[CellEdit]
 
 
 class Refusal(_Wire):
@@ -179,13 +187,6 @@ class Export(_Wire):
 
 class Cancel(_Wire):
     type: Literal["cancel"]
-
-
-class CellEdit(_Wire):
-    table: str
-    row: int = Field(ge=0)
-    column: str
-    text: str
 
 
 class Decide(_Wire):

@@ -136,4 +136,13 @@ def test_a_restart_does_not_leave_a_gate_looking_alive(run_cells):
     tab = run_cells(GATED)
     expect(tab.button("Approve")).to_be_visible()
     tab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(tab.page.locator(".anb-badge")).to_have_text("interrupted")
+    expect(tab.button("Approve")).to_have_count(0)
+
+
+def test_a_kernel_that_is_stuck_is_said_to_be(run_cells):
+    tab = run_cells(
+        "async def stuck():\n    await asyncio.sleep(1)\n    __import__('time').sleep(600)",
+        "%%workflow\nsteps: [{name: a, python: stuck}]",
+    )
     expect(tab.page.get_by_text("The kernel isn't answering")).to_be_visible()

@@ -211,3 +211,19 @@ def test_the_demo_uses_a_configured_model(model):
     model.respond = lambda request: "Leave it."
     assert "Using openai:test" in cli("demo").stderr
     assert "Leave it." in Path("quickstart-report.md").read_text()
+
+
+def test_a_gate_is_answered_from_another_process_and_the_run_resumed():
+    run = json.loads(cli("run add --input n=7 --json").stdout)
+    [listed] = json.loads(cli("runs --json").stdout)
+    assert (listed["id"], listed["status"]) == (run["id"], "waiting")
+    shown = cli(f"show {run['id']}").stdout
+    assert ("Odd?" in shown, "\x1b" in shown) == (True, False)
+    assert "other content" in cli("approve add gate --content 000000").stderr
+    assert 'Did you mean "gate"' in cli("approve add gat").stderr
+    assert cli(f"approve add gate --content {run['waiting']['gate']['hash']}").returncode == 0
+    done = cli(f"resume {run['id']}")
+    assert (done.returncode, done.stdout, "noise" in done.stderr) == (0, "sum: 8\n", False)
+    assert json.loads(cli("show add --json").stdout)["outputs"] == {"sum": 8}
+    assert cli("prune --older-than 0s").stdout == "Deleted 1 run.\n"
+    assert (cli("runs").stdout, cli("show add").returncode) == ("No runs.\n", 2)

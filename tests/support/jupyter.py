@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.kernels import kernel_variables, without_our_settings
@@ -80,6 +81,9 @@ class Server:
         (self._kernels / version / "kernel.json").write_text(text)
         return version
 
+    def children(self):
+        return psutil.Process(self._process.pid).children()
+
     def close(self):
         self._process.terminate()
         self._process.wait()
@@ -114,6 +118,41 @@ class Tab:
 
     def run_all(self):
         self.command("notebook:run-all-cells")
+
+    def cell(self, words):
+        editor = self.page.locator(".jp-InputArea-editor", has_text=words)
+        return self.page.locator(".jp-CodeCell", has=editor)
+
+    def run_cells(self, *words):
+        """For each of these, the first code cell that has them."""
+        for each in words:
+            self._with_cell(each, "notebook.activeCellIndex = notebook.widgets.indexOf(cell)")
+            self.command("notebook:run-cell")
+
+    def edit_cell(self, old, new):
+        self._with_cell(old, f"shared.setSource(shared.source.replace(words, {json.dumps(new)}))")
+
+    def _with_cell(self, words, script):
+        self.page.evaluate(
+            f"""words => {{
+                const notebook = window.jupyterapp.shell.currentWidget.content;
+                const cell = notebook.widgets.find(({{ model }}) =>
+                    model.type === "code" && model.sharedModel.source.includes(words));
+                const shared = cell.model.sharedModel;
+                {script};
+            }}""",
+            words,
+        )
+
+    def kill_kernel(self):
+        """With SIGKILL. A new one takes its place."""
+        session = "window.jupyterapp.shell.currentWidget.sessionContext"
+        kernel = self.page.evaluate(f"{session}.session.kernel.id")
+        for process in self.server.children():
+            if any(kernel in word for word in process.cmdline()):
+                process.kill()
+        self.page.get_by_role("dialog").get_by_role("button", name="Ok").click()
+        self.wait_for_kernel()
 
     def save(self):
         self.page.evaluate("window.jupyterapp.shell.currentWidget.context.save()")

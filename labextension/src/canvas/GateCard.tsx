@@ -38,6 +38,9 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
           The content changed while you were deciding, so nothing was approved. Look at it again.
         </p>
       )}
+      {gate.earlier.length > 0 && (
+        <p class="anb-muted">Earlier corrections are filled in where a row is still the same.</p>
+      )}
       {gate.fields.map((field) => (
         <Field key={field.page.place.value} store={store} field={field} typed={typed} />
       ))}

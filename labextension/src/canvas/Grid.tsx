@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Draft, Store } from "./store";
+import { cellKey, type Draft, type Store } from "./store";
 import { ValueView } from "./ValueView";
 import type { Page } from "./wire";
 
@@ -22,7 +22,7 @@ export function Grid({ store, page, choices, cells, children }: Props) {
   const corrected = [...cells].filter(([, cell]) => cell.table === table);
 
   const drawCell = (row: number, column: string, shown: string) => {
-    const key = JSON.stringify([table, row, column]);
+    const key = cellKey({ table, row, column });
     const original = shown === "null" ? "" : shown;
     const correction = cells.get(key);
     const shared = {

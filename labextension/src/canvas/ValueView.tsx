@@ -42,7 +42,7 @@ export function ValueView({ store, first, onPickRow, drawCell }: Props) {
                   aria-label="Go to row"
                   placeholder="Go to #"
                   inputMode="numeric"
-                  onChange={({ currentTarget }) => {
+                  onInput={({ currentTarget }) => {
                     const row = Math.min(Number.parseInt(currentTarget.value, 10), total - 1);
                     if (row >= 0) go({ offset: row - (row % size) });
                   }}

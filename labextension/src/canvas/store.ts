@@ -30,6 +30,9 @@ export interface Draft {
   cells: Map<string, CellEdit>;
 }
 
+export const cellKey = ({ table, row, column }: Omit<CellEdit, "text">) =>
+  JSON.stringify([table, row, column]);
+
 /** What the kernel has told us and what the person has chosen. It outlives any one rendering. */
 export class Store {
   run?: RunView;
@@ -71,6 +74,21 @@ export class Store {
     this.takeGates(update);
     clearTimeout(this.watchdog);
     if (update.run.is_active) this.watchdog = setTimeout(() => this.onSilence(), SILENCE_MS);
+    this.isSilent = false;
+    this.notify();
+  }
+
+  /** The kernel has died, and so can't say so itself. */
+  interrupt(): void {
+    if (!this.run?.is_active) return;
+    const notices = [...this.run.notices, "The kernel stopped. To go on, use %workflow resume."];
+    this.run = { ...this.run, status: "interrupted", is_active: false, notices };
+    for (const [path, step] of this.steps) {
+      const wasActive = step.status === "running" || step.status === "waiting";
+      if (wasActive) this.steps.set(path, { ...step, status: "interrupted", pace: "" });
+    }
+    this.gates.clear();
+    clearTimeout(this.watchdog);
     this.isSilent = false;
     this.notify();
   }
@@ -124,14 +142,15 @@ export class Store {
   }
 
   /** A gate that asks again keeps the comment, and the edits of fields that didn't change. */
-  draftOf({ id, replaces, fields }: GateView): Draft {
+  draftOf({ id, replaces, fields, earlier: corrected }: GateView): Draft {
     let draft = this.drafts.get(id);
     if (!draft) {
       const earlier = this.drafts.get(replaces ?? "");
       const stillApply = [...(earlier?.edits ?? [])].filter(([name, { from }]) =>
         fields.some((field) => field.page.label === name && field.draft === from),
       );
-      draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply), cells: new Map() };
+      const cells = new Map(corrected.map((cell) => [cellKey(cell), cell]));
+      draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply), cells };
       this.drafts.set(id, draft);
     }
     return draft;

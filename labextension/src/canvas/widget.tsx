@@ -1,6 +1,7 @@
 import type { AnyModel } from "@anywidget/types";
 import { render } from "preact";
 import { Canvas } from "./Canvas";
+import { onKernelDeath } from "./kernel";
 import { adoptStills } from "./stills";
 import { Store } from "./store";
 import "./styles/base.css";
@@ -21,7 +22,9 @@ export default () => {
       model.on("msg:custom", (update) => store.receive(update));
       store.resync();
       const release = adoptStills(model.get("canvas_id"), store, mount);
+      const unwatch = onKernelDeath(model, () => store.interrupt());
       return () => {
+        unwatch();
         release();
         store.dispose();
       };

@@ -84,6 +84,7 @@ export interface GateView {
   replaces: string | null;
   tool: string;
   fields: GateField[];
+  earlier: CellEdit[];
 }
 export interface GateField {
   page: Page;
@@ -117,6 +118,12 @@ export interface CellAddress {
 export interface Cell {
   text: string;
   is_cut: boolean;
+}
+export interface CellEdit {
+  table: string;
+  row: number;
+  column: string;
+  text: string;
 }
 export interface Detail {
   path: string;
@@ -174,10 +181,4 @@ export interface Decide {
   };
   cells: CellEdit[];
   for_the_rest: boolean;
-}
-export interface CellEdit {
-  table: string;
-  row: number;
-  column: string;
-  text: string;
 }

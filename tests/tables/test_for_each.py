@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.support.workflows import run, start, until
+import agentic_nb
+from tests.support.workflows import run, start, until, write
 
 
 def each(items, function, extra=""):
@@ -110,3 +111,72 @@ def test_results_enter_a_frame_exactly(library, values):
     result = each(library.DataFrame({"n": [0, 1]}), lambda x: values[x["n"]]).steps["a"].result
     cells = [None if cell is pd.NA else cell for cell in result["a"].to_list()]
     assert [(cell, type(cell)) for cell in cells] == [(value, type(value)) for value in values]
+
+
+async def counting():
+    for number in range(3):
+        yield number
+
+
+@pytest.mark.parametrize(
+    ("items", "expected"),
+    [
+        (lambda: (n for n in range(3)), [0, 1, 2]),
+        (lambda: iter([]), []),
+        (counting, [0, 1, 2]),
+        (lambda: {"b": 1, "a": 2}, [{"key": "b", "value": 1}, {"key": "a", "value": 2}]),
+        (lambda: {"b": 1, "a": 2}.values(), [1, 2]),
+        (lambda: pd.Series([1.5, None], [7, 7]), [1.5, None]),
+        (lambda: pl.Series([1.5, float("nan"), None]), [1.5, None, None]),
+    ],
+)
+def test_what_it_can_go_through(items, expected):
+    assert each(items(), lambda x: x).steps["a"].result == expected
+
+
+def test_missing_values_of_every_kind_read_as_null():
+    kinds = ("float", "Int64", "str", "object", "datetime64[ns]", "category", "boolean")
+    frame = pd.DataFrame({kind: pd.Series([None], dtype=kind) for kind in kinds})
+    result = each(frame, lambda x: [list(x.values())]).steps["a"].result
+    assert result["a"][0] == [[None] * len(kinds)]
+
+
+def test_a_generator_is_drawn_from_only_as_slots_come_free():
+    drawn, leads = [], []
+
+    def numbers():
+        for number in range(60):
+            drawn.append(number)
+            yield number
+
+    each(numbers(), lambda x: leads.append(len(drawn) - len(leads)), "concurrency: 3").check()
+    assert (len(leads), max(leads) <= 3) == (60, True)
+
+
+def test_a_generator_that_breaks_fails_the_step_and_keeps_its_items():
+    finished = each((1 // n for n in (1, 0)), lambda x: x)
+    assert "ZeroDivisionError" in finished.error
+    assert list(finished.to_frame("a")["result"]) == [1]
+
+
+@pytest.mark.parametrize("kind", ["prompt: Hi", "workflow: child", "prompt: Hi, outputs: {a: str}"])
+def test_no_model_is_called_for_a_column_that_would_be_overwritten(model, kind):
+    write(
+        "workflows/child.yaml", "steps: [{name: x, prompt: Hi}]\noutputs: {a: '${steps.x.result}'}"
+    )
+    text = f"inputs: {{t: table}}\nsteps: [{{name: a, for_each: '${{inputs.t}}', {kind}}}]"
+    assert "already has a column named a" in run(text, {"t": pd.DataFrame({"a": [1]})}).error
+    assert not model.received
+
+
+def test_a_function_that_changes_its_row_does_not_change_the_frame():
+    frame = pd.DataFrame({"n": [1, 2]})
+    each(frame, lambda x: x.update(n=0)).check()
+    assert list(frame.n) == [1, 2]
+
+
+def test_to_frame_lines_up_with_the_table():
+    frame = pd.DataFrame({"n": [1, 0, 2]}, pd.Index([9, 2, 9], name="id"))
+    finished = each(frame, lambda x: 2 // x["n"], "on_error: continue")
+    for about in (finished.to_frame("a"), agentic_nb.get_run(finished.id).to_frame("a")):
+        assert list(frame[about.status == "failed"].index) == [2]

@@ -1,0 +1,92 @@
+import pandas as pd
+import polars as pl
+import pytest
+
+import agentic_nb
+from agentic_nb import WorkflowError
+from tests.support.model_server import error
+from tests.support.workflows import load, next_gate, start
+
+REVIEW = """
+inputs: {rows: table}
+steps:
+  - name: label
+    for_each: ${inputs.rows}
+    prompt: ${item.text}
+    outputs: {label: [bug, billing]}
+    on_error: continue
+  - {name: review, approval: Right?, inputs: {rows: ${steps.label.result}}, editable: true}
+outputs: {rows: ${steps.review.outputs.rows}}
+"""
+COLUMNS = {"text": ["a", "b", "c"], "n": [1, 2, 3]}
+
+
+@pytest.fixture(autouse=True)
+def labeller(model):
+    model.respond = lambda request: {"label": "bug"}
+
+
+@pytest.mark.parametrize("rows", [pd.DataFrame(COLUMNS, [7, 7, 2]), pl.DataFrame(COLUMNS)])
+async def test_corrections_flow_on_and_can_be_taken_as_a_frame(rows):
+    started = start(REVIEW, {"rows": rows})
+    await next_gate(started)
+    started.approve("review", edits={"rows": {(1, "label"): "billing", (2, "n"): 30}})
+    await started.task
+    for run in (started, agentic_nb.get_run(started.id)):
+        corrected, changes = run.outputs["rows"], run.corrections("review")
+        assert list(corrected["label"]) == ["bug", "billing", "bug"]
+        assert (list(corrected["n"]), corrected["n"].dtype) == ([1, 2, 30], rows["n"].dtype)
+        assert (list(changes["text"]), list(changes["label_before"])) == (["b", "c"], ["bug"] * 2)
+        assert list(run.steps["label"].result["label"]) == ["bug"] * 3
+    assert list(rows["n"]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "words"),
+    [
+        ((0, "label"), "biling", 'Did you mean "billing"'),
+        ((0, "n"), "one", "must stay an integer"),
+        ((3, "n"), 1, "has 3 rows"),
+        ((0, "lable"), "bug", 'Did you mean "label"'),
+    ],
+)
+def test_a_bad_correction_leaves_the_gate_open(cell, value, words):
+    paused = load(REVIEW).run({"rows": pd.DataFrame(COLUMNS)}, check=False)
+    stored = agentic_nb.get_run(paused.id)
+    with pytest.raises(WorkflowError, match=words):
+        stored.approve("review", edits={"rows": {cell: value}})
+    stored.approve("review", edits={"rows": {(0, "label"): "billing"}})
+    assert list(agentic_nb.resume(paused.id).outputs["rows"].label) == ["billing", "bug", "bug"]
+
+
+def test_corrections_outlast_the_retry_of_other_rows(model):
+    model.respond = lambda r: error(400) if r.prompt.startswith("c") else {"label": "bug"}
+    paused = load(REVIEW).run({"rows": pd.DataFrame(COLUMNS)}, check=False)
+    paused.approve("review", edits={"rows": {(0, "label"): "billing", (2, "n"): 30}})
+    agentic_nb.resume(paused.id)
+    model.respond = lambda request: {"label": "bug"}
+    for _ in range(2):
+        asked_again = agentic_nb.resume(paused.id, check=False)
+        assert asked_again.status == "waiting"
+    agentic_nb.get_run(paused.id).approve("review", edits={"rows": {(1, "n"): 20}})
+    for _ in range(2):
+        done = agentic_nb.resume(paused.id)
+        assert list(done.outputs["rows"].label) == ["billing", "bug", "bug"]
+        assert list(done.outputs["rows"].n) == [1, 20, 3]  # The last row is not as it was.
+        assert list(done.corrections("review").text) == ["a", "b"]
+
+
+def test_a_new_run_offers_corrections_again_only_with_the_cache_on():
+    rows = pd.DataFrame(COLUMNS)
+    paused = load(REVIEW).run({"rows": rows}, check=False)
+    paused.approve("review", edits={"rows": {(0, "label"): "billing"}})
+    agentic_nb.resume(paused.id)
+
+    def labels(**options):
+        run = load(REVIEW).run({"rows": rows[::-1]}, approve="review", **options)
+        return list(run.outputs["rows"].label)
+
+    assert load(REVIEW).run({"rows": rows}, cache=True, check=False).status == "waiting"
+    assert labels(cache=True) == ["bug", "bug", "billing"]
+    assert labels() == ["bug"] * 3
+    assert labels(cache=True) == ["bug", "bug", "billing"]
