@@ -1,5 +1,6 @@
 """One call to a chain of models: each try is paid for, sent and reported."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
@@ -64,6 +65,7 @@ class ModelCall:
             try:
                 if hold:  # If the process dies now, the call still counts after a resume.
                     self._report_held(hold.worst)
+                    await asyncio.sleep(0)  # So that calls which start together share a commit.
                     self.commit()
                 ending = await self._send(route, hold.request if hold else request)
             finally:

@@ -1,3 +1,4 @@
+import gc
 import json
 
 import jsonschema
@@ -122,3 +123,10 @@ def test_placeholders_fit_their_schema(schema):
 def test_a_schema_that_no_placeholder_fits_says_what_to_add():
     text = "steps: [{name: a, prompt: Hi, outputs: {x: {type: string, pattern: '^[0-9]+$'}}}]"
     assert "`examples`" in run(f"model: placeholder\n{text}").error
+
+
+def test_the_garbage_collector_is_left_as_it_was(model):
+    before = gc.get_threshold()
+    model.respond = lambda request: str(gc.get_threshold()[0])
+    assert int(run("steps: [{name: a, prompt: Hello}]").steps["a"].result) > before[0]
+    assert gc.get_threshold() == before
