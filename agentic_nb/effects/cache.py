@@ -106,7 +106,7 @@ class Cache:
         outcome = await work()
         if outcome.status is SUCCEEDED:
             seconds = perf_counter() - started
-            job = start_in_thread(lambda: self._entry(outcome.result, files, stamps()))
+            job = start_in_thread(lambda: self._entry(outcome, files, stamps()))
             entry = await job.result() | {"seconds": seconds}
             self.put(key, entry)
             if loss := loss_of(entry["result"]):
@@ -128,10 +128,11 @@ class Cache:
         return Outcome(SUCCEEDED, result, outputs)
 
     def _entry(
-        self, result: Any, before: Mapping[str, str], after: Mapping[str, str]
+        self, outcome: Outcome, before: Mapping[str, str], after: Mapping[str, str]
     ) -> dict[str, Any]:
+        pack = self._values.pack_any
         return {
-            "result": self._values.pack_any(result, is_inline=True),
+            "result": outcome.packed[0] if outcome.packed else pack(outcome.result, is_inline=True),
             "read": {path: mark for path, mark in before.items() if after.get(path) == mark},
             "wrote": [path for path, mark in after.items() if before.get(path) != mark],
         }

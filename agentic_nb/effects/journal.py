@@ -23,7 +23,7 @@ from agentic_nb.store.packing import TooLarge
 from agentic_nb.store.past import Past
 from agentic_nb.store.recorder import Recorder
 from agentic_nb.store.timeline import Timeline
-from agentic_nb.store.values import Values, is_large, loss_of, outputs_to_pack
+from agentic_nb.store.values import Values, is_large, loss_of, outputs_to_pack, withheld
 from agentic_nb.threads import start_in_thread
 
 ALWAYS_RUNS = "context_set"  # What it does ends with the process.
@@ -50,15 +50,19 @@ class Journal:
 
     async def once(self, call: Call, function: str, inputs: dict[str, Any], work: Work) -> Outcome:
         code = f"{self.code_keys.get(function, function)}{call.rounds}".encode()
-        content = plain_bytes(inputs) or await self._comparable(call, inputs)
+        content = plain_bytes(inputs) or await _comparable(inputs, call.batch)
         key = xxh3_128_hexdigest(code + content) if content else ""
         if self.past and (outcome := await self._from_before(call, function, inputs, key)):
             return outcome
         if call.step.cache and function != ALWAYS_RUNS:
+
+            async def checked_work() -> Outcome:
+                return await _checked(await work(call, inputs, key), inputs, content)
+
             found = self.functions.get(function, function)
-            outcome = await self.cache.result(call, found, inputs, lambda: work(call, inputs, key))
-        else:
-            outcome = await work(call, inputs, key)
+            outcome = await self.cache.result(call, found, inputs, checked_work)
+        elif (outcome := await work(call, inputs, key)).result is None:
+            await _checked(outcome, inputs, content)
         if outcome.status is SUCCEEDED:
             outcome.key = key
         return outcome
@@ -106,12 +110,6 @@ class Journal:
             self.recorder.fail(error)
             raise asyncio.CancelledError from None
 
-    async def _comparable(self, call: Call, inputs: Mapping[str, Any]) -> bytes:
-        try:
-            return repr(await digest_each(inputs, False, call.batch)).encode()
-        except Opaque:
-            return b""
-
     async def _from_before(
         self, call: Call, function: str, inputs: Mapping[str, Any], key: str
     ) -> Outcome | None:
@@ -148,3 +146,18 @@ class Journal:
             outcome.packed = await start_in_thread(pack).result()
         except StoreError as error:  # The outcome still reaches the run.
             self.recorder.fail(error)
+
+
+async def _comparable(inputs: Mapping[str, Any], batch: dict[Any, Any] | None) -> bytes:
+    try:
+        return repr(await digest_each(inputs, False, batch)).encode()
+    except Opaque:
+        return b""
+
+
+async def _checked(outcome: Outcome, inputs: dict[str, Any], before: bytes) -> Outcome:
+    """Where a function's whole effect is on its arguments, its None can't stand in for it."""
+    gave_nothing = outcome.status is SUCCEEDED and outcome.result is None
+    if gave_nothing and before != (plain_bytes(inputs) or await _comparable(inputs, None)):
+        outcome.packed = withheld("it changes its inputs in place", None), None
+    return outcome

@@ -105,8 +105,8 @@ class Values:
         return self._redact(text) != text
 
 
-def withheld(reason: str) -> Any:
-    return {TAG: [_VIEW, reason, "[redacted]"]}
+def withheld(reason: str, shown: Any = "[redacted]") -> Any:
+    return {TAG: [_VIEW, reason, shown]}
 
 
 def loss_of(data: Any) -> str | None:

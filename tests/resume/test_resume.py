@@ -158,6 +158,20 @@ def test_a_result_that_would_not_come_back_is_named_and_made_again():
     assert (resumed.steps["a"].result, notebook.ran()) == (point(1), ["a", "end"])
 
 
+@pytest.mark.parametrize("cache", ["true", "false"])
+def test_a_step_that_works_in_place_is_not_passed_over(cache):
+    text = f"""
+    steps:
+      - {{name: a, python: make}}
+      - {{name: b, python: clean, inputs: {{rows: ${{steps.a.result}}}}, cache: {cache}}}
+      - {{name: end, python: flaky, inputs: {{n: ${{steps.a.result | length}}}}, depends_on: b}}
+    """
+    notebook = Notebook(CELL, "def clean(rows): rows.dropna(inplace=True)")
+    notebook.execute("import pandas\ndef make(): return pandas.Series([1, None])")
+    resumed = notebook.resume(notebook.fail(text))
+    assert (resumed.steps["end"].result, "in place" in resumed.changes[0]) == (1, True)
+
+
 def test_a_secret_is_given_again_and_what_held_it_is_made_again():
     text = CHAIN.replace("{type: integer, default: 1}", "{type: string, secret: true}")
     notebook = Notebook(CELL, "def first(n): ran('a'); return f'Bearer {n}'")
