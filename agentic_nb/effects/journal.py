@@ -52,17 +52,17 @@ class Journal:
         code = f"{self.code_keys.get(function, function)}{call.rounds}".encode()
         content = plain_bytes(inputs) or await _comparable(inputs, call.batch)
         key = xxh3_128_hexdigest(code + content) if content else ""
-        if self.past and (outcome := await self._from_before(call, function, inputs, key)):
-            return outcome
+        if self.past and (reused := await self._from_before(call, function, inputs, key)):
+            return reused
         if call.step.cache and function != ALWAYS_RUNS:
 
             async def checked_work() -> Outcome:
-                return await _checked(await work(call, inputs, key), inputs, content)
+                return await _checked(call, await work(call, inputs, key), inputs, content)
 
             found = self.functions.get(function, function)
             outcome = await self.cache.result(call, found, inputs, checked_work)
         elif (outcome := await work(call, inputs, key)).result is None:
-            await _checked(outcome, inputs, content)
+            await _checked(call, outcome, inputs, content)
         if outcome.status is SUCCEEDED:
             outcome.key = key
         return outcome
@@ -155,9 +155,9 @@ async def _comparable(inputs: Mapping[str, Any], batch: dict[Any, Any] | None) -
         return b""
 
 
-async def _checked(outcome: Outcome, inputs: dict[str, Any], before: bytes) -> Outcome:
+async def _checked(call: Call, outcome: Outcome, inputs: dict[str, Any], before: bytes) -> Outcome:
     """Where a function's whole effect is on its arguments, its None can't stand in for it."""
     gave_nothing = outcome.status is SUCCEEDED and outcome.result is None
-    if gave_nothing and before != (plain_bytes(inputs) or await _comparable(inputs, None)):
+    if gave_nothing and before != (plain_bytes(inputs) or await _comparable(inputs, call.batch)):
         outcome.packed = withheld("it changes its inputs in place", None), None
     return outcome

@@ -166,8 +166,7 @@ def test_a_step_that_works_in_place_is_not_passed_over(cache):
       - {{name: b, python: clean, inputs: {{rows: ${{steps.a.result}}}}, cache: {cache}}}
       - {{name: end, python: flaky, inputs: {{n: ${{steps.a.result | length}}}}, depends_on: b}}
     """
-    notebook = Notebook(CELL, "def clean(rows): rows.dropna(inplace=True)")
-    notebook.execute("import pandas\ndef make(): return pandas.Series([1, None])")
+    notebook = Notebook(CELL, "def clean(rows): del rows[0]", "def make(): return [1, 2]")
     resumed = notebook.resume(notebook.fail(text))
     assert (resumed.steps["end"].result, "in place" in resumed.changes[0]) == (1, True)
 
