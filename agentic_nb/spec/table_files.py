@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ Rows = list[dict[str, Any]]
 _DELIMITERS = ",;\t|"
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,3})?")
+_CLEAR_COMMA = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _NO_NUMBER = {"", "nan", "na", "n/a", "#n/a", "null"}
 
 
@@ -45,6 +48,8 @@ def read_table(path: Path) -> Rows:
 def _read_csv(path: Path) -> Rows:
     text = read_text(path)
     first_line = text.lstrip().partition("\n")[0]
+    if re.fullmatch(r"sep=.\r?", first_line):  # A hint for Excel, which names the delimiter.
+        text = text.replace(first_line, "", 1)
     delimiter = max(_DELIMITERS, key=re.sub('"[^"]*"', "", first_line).count)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -68,17 +73,33 @@ def _read_csv(path: Path) -> Rows:
             fault = f"column {position + 1} has {'a repeated' if name else 'no'} name"
             raise _bad_line(path, header_line, fault, remedy)
         if name:
-            columns[name] = _typed(cells)
+            columns[name] = _typed(cells, has_decimal_commas=delimiter == ";")
+    if (
+        body
+        and _TOTAL.fullmatch(body[-1][1][0].strip())
+        and any(map(_ends_in_sum, columns.values()))
+    ):
+        raise _bad_line(path, body[-1][0], "it is a total of the rows above", "Remove that row.")
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _typed(cells: list[str]) -> list[Any]:
+def _typed(cells: list[str], has_decimal_commas: bool) -> list[Any]:
     """Numbers only if the whole column is plainly numeric, so that 007 keeps its zeros."""
     numbers = [None if cell.strip().lower() in _NO_NUMBER else cell.strip() for cell in cells]
+    # 1,200 could be either, and a point beside such commas would mark thousands.
+    is_clear = has_decimal_commas and any(_CLEAR_COMMA.fullmatch(n) for n in numbers if n)
+    if is_clear and not any("." in number for number in numbers if number):
+        numbers = [number and number.replace(",", ".") for number in numbers]
     for pattern, convert in ((_INTEGER, int), (_DECIMAL, float)):
         if any(numbers) and all(pattern.fullmatch(number) for number in numbers if number):
             return [convert(number) if number else None for number in numbers]
     return [cell or None for cell in cells]
+
+
+def _ends_in_sum(column: list[Any]) -> bool:
+    *above, last = column
+    is_numeric = isinstance(last, int | float) and len(above) > 1
+    return is_numeric and math.isclose(last, sum(cell or 0 for cell in above), abs_tol=0.01)
 
 
 def _read_json_lines(path: Path) -> Rows:
@@ -87,7 +108,7 @@ def _read_json_lines(path: Path) -> Rows:
         if not line.strip():
             continue
         try:
-            row = json.loads(line)
+            row = json.loads(line, parse_constant=lambda word: frames.or_none(float(word)))
         except (ValueError, RecursionError):
             row = None
         if not isinstance(row, dict):

@@ -103,6 +103,8 @@ def test_a_step_cannot_change_a_default_or_a_literal_for_the_next_run():
         ("t.CSV", "\ufeff" + CSV.replace("\n", "\r\n")),
         ("t.csv", "\nid;n;text\n007;1;a, é\n;;\n12;;b\n\n"),
         ("t.csv", 'id, n, text,\n007, 1, "a, é",\n12,, b,\n'),
+        ("t.csv", "sep=;\r\nid;n;text\r\n007;1;a, é\r\n12;;b"),
+        ("t.jsonl", '{"id":"007","n":1,"text":"a, é"}\n{"id":"12","n":NaN,"text":"b"}'),
         ("t.tsv", "id\tn\ttext\n007\t1\ta, é\n12\t\tb"),
         ("t.jsonl", '{"id":"007","n":1,"text":"a, é"}\r\n\n{"id":"12","n":null,"text":"b"}'),
     ],
@@ -120,6 +122,19 @@ def test_which_csv_columns_are_numbers():
     ]
 
 
+def test_decimal_commas_count_only_where_they_are_clear():
+    Path("t.csv").write_text("clear;either;mixed\n12,5;1,200;1,5\n1,250;3;1.200")
+    assert bound("table", "t.csv") == [
+        {"clear": 12.5, "either": "1,200", "mixed": "1,5"},
+        {"clear": 1.25, "either": "3", "mixed": "1.200"},
+    ]
+
+
+def test_a_row_named_total_is_data_unless_it_is_one():
+    Path("t.csv").write_text("firm,n\nShell,1\nBP,2\nTotal,4")
+    assert len(bound("table", "t.csv")) == 3
+
+
 def test_parquet():
     pd.DataFrame(ROWS).to_parquet("t.parquet")
     assert bound("table", "t.parquet") == ROWS
@@ -130,6 +145,7 @@ def test_parquet():
     [
         ("t.csv", b"Tickets\n" + CSV.encode(), "title"),
         ("t.csv", b"Tickets,,\n" + CSV.encode(), "title"),
+        ("t.csv", b"firm,n\nShell,1\nBP,2\nTotal,3", "line 4: it is a total"),
         ("t.csv", b"a,a\n1,2", "repeated name"),
         ("t.csv", b'a,b\n1,"2\n3,4', "quotes"),
         ("t.csv", CSV.encode("cp1252"), "UTF-8"),
