@@ -97,7 +97,8 @@ class Toolbox:
             raise
         tool = self._tools[asked.name]
         why_ask = None if tool.traits.risk in HARMLESS else ""
-        return (await self._door.call(call, tool, Use(arguments, True, why_ask, key))).result
+        what = digest((tool.name, json.dumps(arguments, sort_keys=True)))
+        return (await self._door.call(call, tool, Use(arguments, True, why_ask, key, what))).result
 
     async def _readable(self, call: Call, text: str, source: str, is_cut: bool = False) -> str:
         length, half = len(text), RESULT_CHARACTERS // 2 + _MARGIN

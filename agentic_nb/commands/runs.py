@@ -100,7 +100,8 @@ def decide(arguments: argparse.Namespace) -> str:
         (run.approve if arguments.command == "approve" else run.reject)(path, arguments.comment)
     verdict = "Approved" if arguments.command == "approve" else "Rejected"
     then = "The run goes on." if run.state.is_active else f"To go on: resume {run.id}"
-    return "\n".join([*(terminal.gate_text(run.subject, g) for g in gates), f"{verdict}. {then}"])
+    shown = "\n".join(terminal.gate_text(run.subject, gate) for gate in gates)
+    return f"{shorten(shown, _LONGEST_OUTPUT)}\n{verdict}. {then}"
 
 
 def prune(older_than: Age | None = None, max_size: str | None = None) -> int:

@@ -13,7 +13,7 @@ from agentic_nb.effects import corrections
 from agentic_nb.effects.journal import Journal
 from agentic_nb.engine.call import Call
 from agentic_nb.errors import Invalid, Severity
-from agentic_nb.events.kinds import GateClosed, GateOpened, Kept
+from agentic_nb.events.kinds import GateClosed, GateOpened, Kept, without_items
 from agentic_nb.events.status import REJECTED, WAITING
 from agentic_nb.events.values import Decision, Gate, Outcome
 from agentic_nb.guard.approvals import Answer, Approvals, Content
@@ -56,7 +56,7 @@ class Asker:
 
     def how_to_answer(self, call: Call) -> str:
         run = self._journal.values.run
-        return f"`agentic-nb approve {run} '{call.item_path}'` and resume it"
+        return f"`agentic-nb approve {run} '{without_items(call.path)}'` or `reject`, and resume it"
 
     async def ask(
         self,

@@ -7,7 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-from agentic_nb.effects.named_files import named_files, stamp
+from agentic_nb.effects.named_files import stamps
 from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import RanAgain, Reused, without_items
 from agentic_nb.events.status import SUCCEEDED
@@ -96,8 +96,8 @@ class Cache:
             return await work()
         key, is_retry = self.slot(call, digest((parts, given)))
         self.differences(call, lambda: parts)
-        stamps = partial(self._stamps, function, inputs)
-        files = await start_in_thread(stamps).result()
+        look = partial(self._stamps, function, inputs)
+        files = await start_in_thread(look).result()
         entry = None if is_retry else self.get(key)
         if outcome := entry and await self._from(entry, call, files):
             return outcome
@@ -106,7 +106,7 @@ class Cache:
         outcome = await work()
         if outcome.status is SUCCEEDED:
             seconds = perf_counter() - started
-            job = start_in_thread(lambda: self._entry(outcome, files, stamps()))
+            job = start_in_thread(lambda: self._entry(outcome, files, look()))
             entry = await job.result() | {"seconds": seconds}
             self.put(key, entry)
             if loss := loss_of(entry["result"]):
@@ -138,5 +138,5 @@ class Cache:
         }
 
     def _stamps(self, function: Any, inputs: Mapping[str, Any]) -> dict[str, str]:
-        files = named_files(function, inputs, self.policy.base_folder)
-        return {self._values.preview(name): stamp(path) for name, path in files}
+        found = stamps(function, inputs, self.policy.base_folder)
+        return {self._values.preview(name): stamp for name, stamp in found.items()}

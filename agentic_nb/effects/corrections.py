@@ -1,4 +1,7 @@
-"""A person's corrections to a table, offered again when a gate next shows those very rows."""
+"""A person's corrections to a table, offered again when a gate next shows those very rows.
+
+A row is known by its source columns: those that no `for_each` of the workflow made.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,42 +11,51 @@ from agentic_nb.effects.journal import Journal
 from agentic_nb.engine.call import Call
 from agentic_nb.events.values import Correction, Gate
 from agentic_nb.spec import frames
-from agentic_nb.spec.table_edits import are_cells, is_table
+from agentic_nb.spec.table_edits import are_cells, columns_of, is_table
 from agentic_nb.spec.text import to_json
 from agentic_nb.spec.value_types import is_among
-from agentic_nb.store.digests import digest, hex_digest
+from agentic_nb.store.digests import digest
 from agentic_nb.threads import start_in_thread
 
 _PLAIN = (str, int, float, type(None))
 
 
 async def remember(journal: Journal, call: Call, gate: Gate, edits: Mapping[str, Any]) -> None:
-    def by_row() -> list[list[Any]]:
-        tables = [name for name in edits if are_cells(edits[name]) and is_table(gate.content[name])]
-        keys = {name: _row_keys(gate.content[name]) for name in tables}
+    def entries_of(name: str, table: Any, cells: Any) -> list[list[Any]]:
+        if not set(columns_of(table)) - made - {column for _, column in cells}:
+            return []  # Nothing in a row says what it is about.
+        keys = _row_keys(table, made)
         return [
-            [name, keys[name][row], column, value]
-            for name in tables
-            for (row, column), value in edits[name].items()
+            [name, keys[row], column, value]
+            for (row, column), value in cells.items()
             if isinstance(column, _PLAIN) and isinstance(value, _PLAIN)
             if call.execution.redact(text := f"{column} {value}") == text
         ]
 
+    def entries() -> list[list[Any]]:
+        tables = (name for name in edits if are_cells(edits[name]) and is_table(gate.content[name]))
+        return [
+            each for name in tables for each in entries_of(name, gate.content[name], edits[name])
+        ]
+
+    made = _made_columns(call)
     if edits or gate.earlier:  # Whoever was not offered them has not undone them.
-        journal.cache.put(_key(journal, call), await start_in_thread(by_row).result())
+        journal.cache.put(_key(journal, call), await start_in_thread(entries).result())
 
 
 async def recall(journal: Journal, call: Call, gate: Gate) -> tuple[Correction, ...]:
     def in_place(entries: list[list[Any]]) -> tuple[Correction, ...]:
+        tables = {name for name, *_ in entries if is_table(gate.content.get(name))}
+        columns = {name: columns_of(gate.content[name]) for name in tables}
         rows = {
             (name, key): row
-            for name in {name for name, *_ in entries if is_table(gate.content.get(name))}
-            for row, key in enumerate(_row_keys(gate.content[name]))
+            for name in tables
+            for row, key in enumerate(_row_keys(gate.content[name], _made_columns(call)))
         }
         return tuple(
             Correction(name, rows[name, key], column, value)
             for name, key, column, value in entries
-            if (name, key) in rows
+            if (name, key) in rows and column in columns[name]
             if value is None or column not in gate.choices or is_among(value, gate.choices[column])
         )
 
@@ -56,11 +68,18 @@ def _key(journal: Journal, call: Call) -> str:
     return digest(("corrections", journal.cache.policy.workflow, call.item_path, call.rounds))
 
 
-def _row_keys(table: Any) -> list[str]:
-    """Rows that are alike are told apart by their order."""
-    seen: Counter[str] = Counter()
-    keys = []
-    for row in frames.as_list(table) if frames.is_frame(table) else table:
-        seen[key := hex_digest(to_json(row).encode(errors="replace"))] += 1
-        keys.append(f"{key}{seen[key]}")
-    return keys
+def _made_columns(call: Call) -> set[Any]:
+    assert call.execution.definition
+    made: set[Any] = set()
+    for name, step in call.execution.definition.steps.items():
+        if step.for_each and name in call.steps:
+            made |= {name, *(call.steps[name].outputs or ())}
+    return made
+
+
+def _row_keys(table: Any, made: set[Any]) -> list[str]:
+    """Rows that are alike can be told apart only while the whole table stays the same."""
+    rows = frames.as_list(table) if frames.is_frame(table) else table
+    keys = [digest(to_json({c: v for c, v in row.items() if c not in made})) for row in rows]
+    counts, whole = Counter(keys), digest(keys)
+    return [key if counts[key] == 1 else f"{whole}{row}" for row, key in enumerate(keys)]

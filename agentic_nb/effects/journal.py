@@ -82,8 +82,10 @@ class Journal:
         return Amount(*self.past.spent[prefix]) if self.past else Amount()
 
     def take(self, call: Call, key: str) -> Kept | None:
-        kept = self.past.take(call.item_path, key) if self.past else None
-        return None if kept is None or loss_of(kept.packed) else kept
+        if not self.past or not (kept := self.past.take(call.item_path, key)):
+            return None
+        self.past.side_effects.reused(call.item_path, key)
+        return None if loss_of(kept.packed) else kept
 
     async def keep(self, call: Call, key: str, value: Any, **about: Any) -> None:
         with self.stopping_on_failure():
@@ -120,9 +122,10 @@ class Journal:
             self.cache.explain(call, "its inputs can't be compared")
         elif kept := self.past.take(call.item_path, key):
             named = named_files(self.functions.get(function), inputs, self.cache.policy.base_folder)
-            if reason := self._upstream.outdates(call, key, (path for _, path in named)):
+            if reason := self._upstream.outdates(call, key, named):
                 self.cache.explain(call, reason)
             else:
+                self.past.side_effects.reused(call.item_path, key)
                 return await self._as_outcome(call, kept)
         elif self.past.had_other_work(call.item_path):
             what = "function" if function in self.changed_functions else "inputs"

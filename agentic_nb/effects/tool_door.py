@@ -27,6 +27,11 @@ from agentic_nb.tools.tool import FunctionTool, Tool
 from agentic_nb.tools.workspace import Workspace
 
 _KEPT_CHARACTERS = 20_000
+_DONE = "This run has already made the same call, before it was changed."
+_IN_DOUBT = (
+    "It was called before the run stopped, and may have taken effect, but there is no result of it "
+    "to go on with."
+)
 _EFFECTS = {
     "write": "writes",
     "delete": "deletes",
@@ -48,6 +53,7 @@ class Use(NamedTuple):
     by_model: bool
     why_ask: str | None  # Why a person should see the call, unless a policy says otherwise.
     key: str  # The same for this call after a resume.
+    what: str  # The same for any call of this tool with these arguments.
 
 
 class Done(NamedTuple):
@@ -113,7 +119,7 @@ class ToolDoor:
                 by_model,
             )
             if tool.traits.has_side_effects:
-                call.execution.emit(ToolBegun(call.path, call.index, use.key))
+                call.execution.emit(ToolBegun(call.path, call.index, use.key, use.what))
                 self.journal.commit()
             started = perf_counter()
             result = await tool.call(arguments, workspace)
@@ -138,16 +144,15 @@ class ToolDoor:
         return without_middle(self._redact(to_text(result)), _KEPT_CHARACTERS)
 
     async def _get_leave(self, call: Call, tool: Tool, use: Use) -> Decision | None:
-        risk, past, (arguments, by_model, why, key) = tool.traits.risk, self.journal.past, use
+        risk, past, (arguments, by_model, why, key, what) = tool.traits.risk, self.journal.past, use
         wants_person = why is not None or tool.traits.requires_approval
         request = ToolRequest(tool.name, arguments, risk, call.item_path, by_model, wants_person)
         needs_person = self._policy.needs_person(request)
-        if doubts := past and past.doubts(call.item_path, key, whatever_the_key=not by_model):
-            question = (
-                f"Call {tool.name} again? It was called before the run stopped, and may have "
-                "taken effect, but there is no result of it to go on with."
-            )
-            decision = await self._consent.ask(call, question, arguments, "", "", f"{key}{doubts}")
+        if repeat := past and past.side_effects.repeat(call.item_path, key, what, not by_model):
+            question = f"Call {tool.name} again? {_DONE if repeat.is_certain else _IN_DOUBT}"
+            remedy = "" if by_model else "To go on without the call, give its step `when: false`."
+            occasion = f"{key}{repeat.tries}"
+            decision = await self._consent.ask(call, question, arguments, remedy, "", occasion)
         elif needs_person:
             effect = f", which {_EFFECTS[risk]}" if risk in _EFFECTS else ""
             question = (

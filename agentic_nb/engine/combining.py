@@ -1,9 +1,12 @@
 """The outcome of a whole `for_each`, from those of its items."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
+from agentic_nb.engine.item_source import listed
 from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.status import CANCELLED, FAILED, REJECTED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Decision, Outcome
@@ -19,18 +22,31 @@ def combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
         return replace(setback, decision=decision)
     result: Any = [outcome.result for outcome in outcomes]
     outputs = _columns(step, outcomes)
+    added = outputs or {step.name: result}
     if frames.is_frame(source):
-        added = outputs or {step.name: result}
         refuse_overwrite(source, added)
         result = frames.with_columns(source, added)
     return replace(
         setback or Outcome(SUCCEEDED),
         result=result,
         outputs=outputs,
+        make_table=(lambda: result)
+        if frames.is_frame(source)
+        else cache(partial(_rows, source, added)),
         decision=decision,
         exhausted=any(outcome.exhausted for outcome in outcomes),
         model=_models(outcomes) if isinstance(step.action, ModelAction) else None,
     )
+
+
+def _rows(source: Any, added: Mapping[str, list[Any]]) -> list[dict[Any, Any]]:
+    if isinstance(source, Iterator | AsyncIterator):
+        raise StepFailure("A generator's items are not kept, so it has no `table`. Give a list.")
+    count = len(next(iter(added.values())))  # Fewer than the source's, in a sample.
+    items = islice(listed(source), count)
+    rows = [dict(item) if isinstance(item, Mapping) else {"item": item} for item in items]
+    _refuse_taken({name for row in rows for name in row}, added)
+    return [row | {name: cells[n] for name, cells in added.items()} for n, row in enumerate(rows)]
 
 
 def _models(outcomes: list[Outcome]) -> list[str | None]:
@@ -77,7 +93,11 @@ def _columns(step: Step, outcomes: list[Outcome]) -> Mapping[str, list[Any]]:
 
 
 def refuse_overwrite(frame: Any, added: Iterable[str]) -> None:
-    if taken := [str(name) for name in added if name in frame.columns]:
+    _refuse_taken(frame.columns, added)
+
+
+def _refuse_taken(columns: Container[Any], added: Iterable[str]) -> None:
+    if taken := [str(name) for name in added if name in columns]:
         raise StepFailure(
             f"The table already has a column named {', '.join(taken)}. "
             "Give the output another name, or declare only the new ones under `outputs`."

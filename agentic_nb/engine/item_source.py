@@ -20,7 +20,7 @@ class ItemSource:
     def __init__(self, value: Any, limit: int | None) -> None:
         is_generator = isinstance(value, Iterator | AsyncIterator)
         refuse_if_used(value)
-        items = value if is_generator else _listed(value)
+        items = value if is_generator else listed(value)
         self.available = None if is_generator else len(value)
         self.count = self.available and min(self.available, limit or self.available)
         self.value = value.head(limit) if limit and frames.is_frame(value) else value
@@ -69,7 +69,7 @@ def _serve(errands: queue.SimpleQueue[Callable[[], None] | None]) -> None:
         errand()
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     if frames.has_rows(value):
         return frames.entries(value)
     if isinstance(value, Mapping):

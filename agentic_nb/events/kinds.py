@@ -166,6 +166,7 @@ class ToolBegun:
     step: str
     item: int | None
     key: str
+    what: str  # The same for any call of this tool with these arguments.
 
 
 @dataclass(slots=True)

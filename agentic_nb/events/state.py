@@ -30,6 +30,7 @@ class RunState(Progress):
         self.findings: Counter[Finding] = Counter()
         self.sample: int | None = None
         self.changes: Sequence[str] = ()
+        self.inexact: dict[str, str] = {}  # Of a run read from the store: why, by step.
 
     def restart(self, names: Iterable[str]) -> None:
         """For a resume. Spend and decisions carry over."""

@@ -1,6 +1,6 @@
 """The values that events carry."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -130,8 +130,13 @@ class Outcome:
     model: str | list[str | None] | None = None  # The one that gave the result.
     severity: Severity = Severity.PASSING
     ends_sample: bool = False  # A sample stopped here, or somewhere inside.
+    make_table: Callable[[], Any] | None = None  # Of a `for_each`: its items with their outputs.
     key: str | None = None  # Of the code and the inputs that gave the result.
     packed: Any = None  # The result and the outputs, as the store keeps them.
+
+    @property
+    def table(self) -> Any:
+        return self.make_table and self.make_table()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """The runs in the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.text import fields_of
 from agentic_nb.store.base import Query, Store, Summary
 from agentic_nb.store.opening import open_store
-from agentic_nb.store.values import Values
+from agentic_nb.store.values import Values, loss_of
 from agentic_nb.views.subject import Subject
 
 _SHORTEST_ID = 4
@@ -37,6 +37,7 @@ def get_run(name: str) -> Run:
     definition = StoredLibrary(snapshot).load_root()
     start = max(n for n, event in enumerate(events) if isinstance(event, kinds.RunStarted))
     state = folded([*events[:start], *(_unpacked(event, values) for event in events[start:])])
+    state.inexact = dict(_losses(state))
     if summary.status is INTERRUPTED:
         state.interrupt(max(getattr(event, "at", 0) for event in events))
     inputs = {name: values.unpack(given.packed).value for name, given in described.inputs.items()}
@@ -84,6 +85,12 @@ def folded(events: Sequence[Event]) -> RunState:
     for event in events:
         state.apply(event)
     return state
+
+
+def _losses(state: RunState) -> Iterator[tuple[str, str]]:
+    for name, subject in (*state.steps.items(), ("outputs", state)):
+        if loss := subject.outcome.packed and loss_of(subject.outcome.packed[0]):
+            yield name, loss
 
 
 def _unpacked(event: Event, values: Values) -> Event:

@@ -14,11 +14,13 @@ from agentic_nb.events.values import Outcome, StoredInput
 from agentic_nb.runtime import history
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.snapshot import Snapshot
+from agentic_nb.spec.text import quantity
 from agentic_nb.store.base import Release, StoreError, Summary
 from agentic_nb.store.code import OWN_CODE
 from agentic_nb.store.digests import Opaque, digest, fingerprint
 from agentic_nb.store.values import withheld
 from agentic_nb.threads import start_in_thread
+from agentic_nb.tools.declaration import traits_of
 from agentic_nb.views.subject import Subject
 
 
@@ -88,7 +90,9 @@ class Keeping:
         for name in journal.functions:
             parts = self._parts(name)
             key, changed = journal.past.function_key(name, parts) if journal.past else (None, [])
-            journal.code_keys[name] = key or digest(parts)
+            # What a call did to the world stays done, however its code is edited.
+            is_history = traits_of(journal.functions[name]).has_side_effects
+            journal.code_keys[name] = name if is_history else key or digest(parts)
             seen.append(FunctionSeen(name, journal.code_keys[name], parts))
             if changed:
                 journal.changed_functions.add(name)
@@ -124,6 +128,8 @@ class Keeping:
                 yield f'the input "{name}" changed'
         for step, loss in resumption.past.losses.items():
             yield f'a result of "{step}" was not stored, since {loss}'
+        if count := resumption.past.calls_in_flight:
+            yield f"the budget counts {quantity(count, 'calls')} of unknown usage at the worst"
 
 
 def _function_change(name: str, parts: list[str]) -> str:

@@ -12,6 +12,10 @@ from agentic_nb.spec.value_types import TYPES, type_of, with_article
 
 def with_earlier(gate: Gate, edits: Mapping[str, Any]) -> Mapping[str, Any]:
     """These edits, on top of the corrections that the gate carries."""
+    edits = {
+        name: {(int(row), column): v for (row, column), v in e.items()} if are_cells(e) else e
+        for name, e in edits.items()
+    }
     cells: dict[str, Any] = {}
     for table, row, column, value in gate.earlier:
         cells.setdefault(table, {})[row, column] = value

@@ -121,6 +121,9 @@ def with_corrected(frame: Any, columns: Mapping[Any, list[Any]]) -> Any:
     for name, cells in columns.items():
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
             column, dtype = corrected[name], frame[name].dtype
+            if dtype.__class__.__name__ == "CategoricalDtype":
+                new = sorted(set(cells) - {*dtype.categories, None})
+                dtype = frame[name].cat.add_categories(new).dtype
             cast = column.astype(dtype) if hasattr(column, "astype") else column.cast(dtype)
             if as_list(cast) == cells and hasattr(column, "astype"):
                 corrected[name] = cast

@@ -164,6 +164,9 @@ class Names:
                     f'reads {spell(path[:4])}, but step "{name}" has no such output.',
                     suggest(output, step.outputs, f"Its whole value is {start}.result."),
                 )
+            case ["table", *_] if not step.has_items:
+                message = f'reads {start}.table, but "{name}" has no `for_each`.'
+                raise Invalid(message, f"Read {start}.result, or {start}.outputs.table.")
             case ["decision", *_] if not step.is_gate:
                 message = f'reads {start}.decision, but "{name}" is not an approval or a tool.'
                 raise Invalid(message, f"Read {start}.status.")

@@ -12,7 +12,7 @@ from agentic_nb.spec.value_types import type_of
 
 Path = Sequence[Any]  # A root, then keys: ("steps", "draft", "outputs", "text").
 
-STEP_FIELDS = ("result", "outputs", "status", "error", "decision", "exhausted", "model")
+STEP_FIELDS = ("result", "outputs", "status", "error", "decision", "exhausted", "model", "table")
 
 _INTERNALS = (
     type,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 from agentic_nb.errors import Invalid, suggest
@@ -20,7 +21,7 @@ def is_table(value: Any) -> bool:
 
 def are_cells(edit: Any) -> bool:
     return isinstance(edit, Mapping) and all(
-        isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], int) for key in edit
+        isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], Integral) for key in edit
     )
 
 
@@ -86,6 +87,12 @@ def _checked(column: list[Any], row: int, name: Any, value: Any, choices: tuple[
     if choices and not is_among(value, choices):
         raise Invalid(f"{place} can't be {to_json(value)}.", suggest(value, choices))
     kind = kind_of_cell(column, row)
-    if not choices and kind in _SIMPLE and not TYPES[kind](value):
+    if not choices and not (TYPES[kind](value) if kind in _SIMPLE else _is_like(value, column)):
         raise Invalid(f"{place} must stay {with_article(kind)}.")
     return float(value) if kind == "number" and type(value) is int else value
+
+
+def _is_like(value: Any, column: list[Any]) -> bool:
+    """A `datetime` may stand among pandas' timestamps, which are a kind of it."""
+    kinds = {type(cell) for cell in column if cell is not None}
+    return any(isinstance(value, kind) or issubclass(kind, type(value)) for kind in kinds)

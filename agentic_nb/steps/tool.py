@@ -39,7 +39,8 @@ class ToolRunner(Runner):
         origin = model_behind(call) if is_guarded else None
         why_ask = origin and f', with what a model wrote in step "{origin}"'
         try:
-            result, decision = await self._door.call(call, tool, Use(inputs, False, why_ask, key))
+            use = Use(inputs, False, why_ask, key, what=key)
+            result, decision = await self._door.call(call, tool, use)
         except Halted as halted:
             return halted.outcome
         except Declined as declined:

@@ -63,6 +63,10 @@ def dismantle(value: Any) -> tuple[str, list[Any]] | None:
         return "categorical", [value.codes, value.categories, value.ordered]
     if kind is pandas.arrays.DatetimeArray and value.tz:
         return "zoned", [value.tz_convert(None).to_numpy(), value.tz]
+    if kind is pandas.arrays.IntervalArray:
+        return "intervals", [value.left, value.right, value.closed]
+    if kind is pandas.arrays.PeriodArray:
+        return "periods", [value.asi8, str(value.dtype)]
     if isinstance(value, pandas.api.extensions.ExtensionArray):
         return _extension(pandas, value)
     if kind in (pandas.Timestamp, pandas.Timedelta):
@@ -139,11 +143,15 @@ def _rebuild_pandas(pandas: Any, name: str, parts: list[Any]) -> Any:
             return pandas.MultiIndex(levels, codes, names=labels)
         case "index", [array, label, frequency]:
             index = pandas.Index(array, array.dtype, name=label, tupleize_cols=False)
-            return type(index)(index, freq=frequency) if frequency else index
+            return type(index)(index, freq=frequency) if frequency and not index.freq else index
         case "categorical", [codes, categories, ordered]:
             return pandas.Categorical.from_codes(codes, categories, ordered)
         case "zoned", [array, zone]:
             return pandas.array(array).tz_localize("UTC").tz_convert(zone)
+        case "intervals", [left, right, closed]:
+            return pandas.arrays.IntervalArray.from_arrays(left, right, closed)
+        case "periods", [ordinals, dtype]:
+            return pandas.arrays.PeriodArray(ordinals, dtype=dtype)
         case "extension", [cells, dtype]:
             return pandas.array(cells, dtype=dtype)
         case "timestamp", [moment, zone]:

@@ -54,6 +54,10 @@ def is_code(value: Any) -> bool:
     return isinstance(value, _KINDS)
 
 
+def is_own(kind: type) -> bool:
+    return not _is_installed(kind)
+
+
 def reach(function: Any) -> dict[str, Any]:
     """What it reads, by name. Any other callable counts as a whole."""
     if not isinstance(function, types.FunctionType) or _is_installed(function):
@@ -64,8 +68,6 @@ def reach(function: Any) -> dict[str, Any]:
     found |= {name: known[name] for name in outline.names if name in known}
     found |= {name: _imported(name, known.get("__package__")) for name in outline.imports}
     found |= {name: Doubt(f"it uses {name}") for name in _DYNAMIC.intersection(outline.names)}
-    if {"environ", "getenv"} & outline.attributes:
-        found |= {f"${text}": os.environ.get(text) for text in outline.texts if text.isidentifier()}
     return {name: _used_of(found[name], outline.attributes) for name in sorted(found)}
 
 

@@ -19,6 +19,7 @@ from agentic_nb.threads import start_in_thread
 SMALL = 2000  # Values. So many can be digested on the event loop.
 
 _NUMBERS = frozenset({int, float, bool, type(None)})
+_FLAT = _NUMBERS | {str}
 _LONG_TEXT = 20_000
 _SLICE = 50
 _REMEMBERED = 64
@@ -148,7 +149,7 @@ class _Digester:
             yield from sorted(map(self.of, value))
         elif kind is arrays.Cells:
             self._require(len(value.source))
-            yield from map(self.of, value.chunks())
+            yield from map(self._chunk, value.chunks())
         elif arrays.is_array(value) and not value.dtype.hasobject:
             yield self._array(value)
         elif arrays.is_polars(value):
@@ -160,6 +161,8 @@ class _Digester:
             yield self.of(code.parts_of(value))
         elif parts := arrays.dismantle(value):
             yield self.of(parts)
+        elif kind.__name__ == "LazyFrame" and self._is_strict:
+            raise Opaque("a LazyFrame reads its data only later")
         elif isinstance(value, _STREAMS):
             raise Opaque(f"a {kind.__name__} can be read only once")
         else:
@@ -169,6 +172,14 @@ class _Digester:
         if len(entries) <= _SLICE:
             return map(self.of, entries)
         return (self.of(entries[n : n + _SLICE]) for n in range(0, len(entries), _SLICE))
+
+    def _chunk(self, cells: Any) -> bytes:
+        if type(cells) is not list or not _FLAT.issuperset(map(type, cells)):
+            return self.of(cells)
+        hashed = xxh3_128()
+        for start in range(0, len(cells), _SLICE):
+            hashed.update(marshal.dumps(cells[start : start + _SLICE], 2))
+        return hashed.digest()
 
     def _array(self, array: Any) -> bytes:
         numpy = sys.modules["numpy"]

@@ -1,11 +1,12 @@
 """What a run had done before it was resumed."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Event, Kept, item_path, without_items
 from agentic_nb.events.values import Decision
+from agentic_nb.store.side_effects import SideEffects
 from agentic_nb.store.timeline import Timeline
 from agentic_nb.store.values import loss_of
 
@@ -20,6 +21,8 @@ class Past:
         self.losses: dict[str, str] = {}  # By step: why a result of it was not stored.
         self.spent: defaultdict[str, Spend] = defaultdict(lambda: (0, 0, 0))  # By path prefix.
         self.timeline = Timeline()
+        self.side_effects = SideEffects()
+        self.calls_in_flight = 0  # At a crash. Only those under a budget are known.
         self._functions: dict[str, tuple[str, set[tuple[str, str]]]] = {}
         self._work: defaultdict[tuple[str, str], dict[str, Kept]] = defaultdict(dict)
         # The keys of each place's work, and the last sitting that did or reused it.
@@ -27,13 +30,9 @@ class Past:
         self._matched: set[str] = set()
         self._totals: dict[str, int] = {}
         self._moved: set[str] = set()  # The steps whose items are no longer where they were.
-        self._begun: Counter[str] = Counter()
-        self._open_calls: dict[tuple[str, str], None] = {}  # By place and key.
         for event in events:
             self.timeline.note(event)
             self._add(event)
-        self._doubted = {(without_items(place), key) for place, key in self._open_calls}
-        self._doubted |= {(place, "") for place, _ in self._open_calls}
 
     def _add(self, event: Event) -> None:
         match event:
@@ -48,14 +47,14 @@ class Past:
             case Kept():
                 self._keep(event)
             case kinds.ToolBegun():
-                self._begun[item_path(event.step, event.item)] += 1
-                self._open_calls[item_path(event.step, event.item), event.key] = None
+                self.side_effects.begun(event)
             case kinds.ToolCalled(key=str(key)):
-                self._open_calls.pop((item_path(event.step, event.item), key), None)
+                self.side_effects.failed(item_path(event.step, event.item), key)
             case kinds.ModelCalled(usage=usage):
                 self._spend(event.step, (usage.known_cost, usage.tokens, usage.calls))
             case kinds.SpendHeld():
                 self._spend(event.step, event.amount)
+                self.calls_in_flight += event.amount[2]
             case kinds.ItemsCounted():
                 self._totals[event.step] = event.total
             case kinds.FunctionSeen():
@@ -66,6 +65,8 @@ class Past:
     def note(self, event: Event) -> None:
         """Follows the resumed run."""
         self.timeline.note(event)
+        if type(event) is kinds.RunStarted:
+            self.side_effects.steps = set(event.names)
         if type(event) is kinds.ItemsCounted and self._totals.get(event.step) != event.total:
             self._moved.add(_outermost(event.step))
 
@@ -82,12 +83,6 @@ class Past:
     def had_other_work(self, place: str) -> bool:
         return place in self._places and place not in self._matched
 
-    def doubts(self, place: str, key: str, whatever_the_key: bool) -> int:
-        """0, unless such a call may have taken effect. Then a number that grows with each try."""
-        is_open = (without_items(place), key) in self._doubted
-        is_open |= whatever_the_key and (place, "") in self._doubted
-        return 1 + self._begun[place] if is_open else 0
-
     def function_key(self, name: str, parts: Mapping[str, str]) -> tuple[str | None, list[str]]:
         """Its earlier key if it is unchanged, and the parts that are as they never were."""
         if name not in self._functions:
@@ -103,7 +98,7 @@ class Past:
         if loss := loss_of(kept.packed):
             self.losses[step] = loss
         else:
-            self._open_calls.pop((place, kept.key), None)
+            self.side_effects.ended(place, kept.key)
 
     def _drop_overwritten(self, place: str) -> None:
         """An edit that is undone must be run again, or its file would stay as the edit left it."""

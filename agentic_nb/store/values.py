@@ -1,11 +1,12 @@
 """One run's values on their way into the store and out. None of them takes a secret along."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from agentic_nb.events.values import Outcome
-from agentic_nb.spec.text import fields_of, map_text, shorten, to_data
+from agentic_nb.spec.text import fields_of, map_text, shorten, to_data, to_json
 from agentic_nb.store.base import Store
 from agentic_nb.store.encoding import to_bytes
 from agentic_nb.store.packing import TAG, Inexact, Packer, TooLarge, unpack
@@ -65,7 +66,7 @@ class Values:
                 raise Inexact("it holds a secret")
         except TooLarge:
             loss = f"it is over {self._most_mb:g} MB (AGENTIC_STORE_VALUE_MB)"
-            return {TAG: [_VIEW, loss, self.preview(value)]}
+            return {TAG: [_VIEW, loss, self._stand_in(value)]}
         except Exception as error:  # Another step may be changing it.
             loss = str(error) if isinstance(error, Inexact) else "it could not be read"
             data = {TAG: [_VIEW, loss, self._view(value, room)]}
@@ -96,9 +97,19 @@ class Values:
         """More than a preview, since a person may have to decide on it."""
         try:
             view = map_text(to_data(value, _VIEW_ENTRIES), self._redact)
-            return view if len(to_bytes(view)) < room else self.preview(value)
+            return view if len(to_bytes(view)) < room else self._stand_in(value)
         except Exception:
-            return self.preview(value)
+            return self._stand_in(value)
+
+    def _stand_in(self, value: Any, is_field: bool = False) -> Any:
+        """Text that nobody could take for the value. A dict keeps those fields that are small."""
+        if is_field:
+            with contextlib.suppress(TooLarge):
+                self.pack_small(value)
+                return to_data(value)
+        elif type(value) is dict and len(value) <= _VIEW_ENTRIES:
+            return {self.preview(str(k)): self._stand_in(v, True) for k, v in list(value.items())}
+        return f"Not stored. It began: {shorten(to_json(self.preview(value)), _PREVIEW_CHARACTERS)}"
 
     def _has_secret(self, data: bytes) -> bool:
         text = data.decode(errors="ignore") if self._redact.has_secrets else ""

@@ -19,7 +19,9 @@ def notices(subject: Subject) -> list[str]:
         found.append(_sample(subject))
     if state.changes:
         found.append(f"Since this run last went on: {_some(state.changes, '; ')}.")
-    if again := [f'"{n}" ran because {s.why_again}' for n, s in state.steps.items() if s.why_again]:
+    if inexact := [f'"{name}", because {loss}' for name, loss in state.inexact.items()]:
+        found.append(f"Not stored as it was: {_some(inexact, '; ')}.")
+    if again := [f'"{n}", because {s.why_again}' for n, s in state.steps.items() if s.why_again]:
         found.append(f"Not reused: {_some(again, '; ')}.")
     for model, (count, reason) in state.fallbacks.items():
         found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")

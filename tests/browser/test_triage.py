@@ -54,7 +54,7 @@ def test_sample_crash_resume_correct_and_edit_the_last_prompt(lab, open_tab, ser
     again = tab.cell("%workflow run triage --as")
     expect(again.get_by_label("team in row 1", exact=True)).to_have_value("transfers")
     tab.button("Approve").click()
-    expect(again).to_contain_text('"digest" ran because its prompt changed')
+    expect(again).to_contain_text('"digest", because its prompt changed')
     expect(again.locator(".anb-badge").first).to_have_text("succeeded")
     [prompt] = server.prompts()
     assert (prompt.startswith("In one word"), '"top_ups": 1' in prompt) == (True, True)

@@ -1,7 +1,9 @@
 """`cache: true` never gives a stale result."""
 
+import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 
@@ -92,6 +94,51 @@ def test_an_edit_to_whatever_it_reaches_runs_it_again(cell, setenv):
 )
 def test_when_in_doubt_it_runs(cell):
     assert step(notebook(cell % 1)).result != step(notebook(cell % 2)).result
+
+
+@pytest.mark.parametrize(
+    ("cell", "given"),
+    [
+        ("def f(x): return Path(x[0]['p']).read_text()", [{"p": "in/deep/a.txt"}]),
+        (
+            "def f(x): return Path(x.p.iloc[-1]).read_text()",
+            pd.DataFrame({"p": ["in/deep/a.txt"] * 99}),
+        ),
+        (
+            "class C: pass\nc = C()\nc.p = 'in/deep/a.txt'\ndef f(x): return Path(c.p).read_text()",
+            1,
+        ),
+        ("def f(x): return [p.read_text() for p in Path(x).rglob('*.txt')]", "in"),
+        ("def f(x): return [p.read_text() for p in Path().glob('in/*/*.txt')]", 1),
+        ("import os\ndef f(x): return os.environ[x]", "SOME_VARIABLE"),
+        ("import os\nK = 'SOME_VARIABLE'\ndef f(x): return os.getenv(K)", 1),
+    ],
+)
+def test_a_change_to_whatever_it_names_runs_it_again(cell, given, setenv):
+    namespace, steps = notebook("from pathlib import Path", cell), []
+    for content in ("old", "newer"):
+        write("in/deep/a.txt", content)
+        setenv(SOME_VARIABLE=content)
+        steps += [step(namespace, given), step(namespace, given)]
+    assert [each.cached for each in steps] == [0, 1, 0, 1]
+    assert "newer" in steps[3].result
+
+
+def test_a_database_and_a_lazy_frame_are_read_anew():
+    with contextlib.closing(sqlite3.connect("d.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode = wal; create table t (n)")
+        namespace = notebook("""
+import contextlib, sqlite3
+def f(x):
+    with contextlib.closing(sqlite3.connect("d.db")) as database:
+        return len(database.execute("select * from t").fetchall())
+""")
+        for count in (1, 2):
+            database.execute("insert into t values (1)")
+            assert step(namespace).result == count
+    for number in (1, 2):
+        lazy = pl.scan_csv(write("t.csv", f"n\n{number}"))
+        assert step(notebook("def f(x): return x.collect().item()"), lazy).result == number
 
 
 def test_comments_and_unrelated_variables_do_not_count():

@@ -37,7 +37,7 @@ def test_editing_the_last_prompt_pays_for_that_step_alone(model, setenv):
     assert (a.cached, a.model, a.usage.calls) == (1, "openai:gpt-6.2-sol", 0)
     assert second.saved.cost == first.steps["a"].usage.cost > 0
     assert (b.cached, b.why_again) == (0, "its prompt changed")
-    assert '"b" ran because its prompt changed' in second._repr_html_().replace("&quot;", '"')
+    assert '"b", because its prompt changed' in second._repr_html_().replace("&quot;", '"')
 
 
 def test_headless_runs_ask_again_unless_told_and_fresh_replaces_the_cache(model, setenv):

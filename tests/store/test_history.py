@@ -123,7 +123,11 @@ def test_a_large_frame_is_handed_on_as_it_is_and_not_stored(setenv):
       - {name: a, python: make}
       - {name: b, python: echo, inputs: {value: ${steps.a.result}}}
     """
-    assert run(text, make=lambda: frame).steps["b"].result is frame
+    live = run(text + "outputs: {large: '${steps.b.result}', small: 1}", make=lambda: frame)
+    assert live.outputs["large"] is frame
+    stored = agentic_nb.get_run(live.id)
+    assert (stored.outputs["large"][:10], stored.outputs["small"]) == ("Not stored", 1)
+    assert "it is over 1 MB" in stored._repr_html_()
     assert sum(path.stat().st_size for path in STORE.parent.glob("runs.*")) < 2**19
 
 

@@ -31,6 +31,7 @@ FRAME = pd.DataFrame(
         "zoned": pd.date_range("2027-03-27", periods=3, tz="Europe/Paris"),
         "span": pd.to_timedelta([1, None, 3], unit="h"),
         "month": pd.period_range("2027-01", periods=3, freq="M"),
+        "band": pd.cut([1, 5, np.nan], [0, 2, 9]),
         7: np.arange(3, dtype="u1"),
     },
     index=pd.Index([9, 2, 9], name="id"),
@@ -69,7 +70,7 @@ def test_a_value_comes_back_with_its_type(value):
 @pytest.mark.parametrize(
     "frame",
     [
-        *(FRAME.drop(columns="month"), FRAME.drop(columns="month").iloc[:0], pd.DataFrame()),
+        *(FRAME, FRAME.iloc[:0], FRAME.set_index("month"), pd.DataFrame()),
         FRAME[["text", "text"]],
         FRAME[["text", "float", "kind"]].set_index(["text", "kind"]),
         pd.DataFrame({"a": [1, 2]}, pd.date_range("2027", periods=2, freq="MS")),

@@ -1,3 +1,6 @@
+from datetime import datetime
+
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -15,7 +18,7 @@ steps:
     prompt: ${item.text}
     outputs: {label: [bug, billing]}
     on_error: continue
-  - {name: review, approval: Right?, inputs: {rows: ${steps.label.result}}, editable: true}
+  - {name: review, approval: Right?, inputs: {rows: ${steps.label.table}}, editable: true}
 outputs: {rows: ${steps.review.outputs.rows}}
 """
 COLUMNS = {"text": ["a", "b", "c"], "n": [1, 2, 3]}
@@ -72,8 +75,8 @@ def test_corrections_outlast_the_retry_of_other_rows(model):
     for _ in range(2):
         done = agentic_nb.resume(paused.id)
         assert list(done.outputs["rows"].label) == ["billing", "bug", "bug"]
-        assert list(done.outputs["rows"].n) == [1, 20, 3]  # The last row is not as it was.
-        assert list(done.corrections("review").text) == ["a", "b"]
+        assert list(done.outputs["rows"].n) == [1, 20, 30]
+        assert list(done.corrections("review").text) == ["a", "b", "c"]
 
 
 def test_a_new_run_offers_corrections_again_only_with_the_cache_on():
@@ -90,3 +93,36 @@ def test_a_new_run_offers_corrections_again_only_with_the_cache_on():
     assert labels(cache=True) == ["bug", "bug", "billing"]
     assert labels() == ["bug"] * 3
     assert labels(cache=True) == ["bug", "bug", "billing"]
+
+
+@pytest.mark.parametrize(("shown", "moved"), [("table", "billing"), ("result", "bug")])
+def test_a_correction_never_lands_on_another_row(shown, moved):
+    workflow = load(REVIEW.replace("label.table", f"label.{shown}"))
+    paused = workflow.run({"rows": [{"text": "a"}]}, check=False)
+    paused.approve("review", edits={"rows": {(0, "label"): "billing"}})
+    agentic_nb.resume(paused.id)
+
+    def labels(*texts):
+        run = workflow.run({"rows": [{"text": t} for t in texts]}, approve="review", cache=True)
+        return [row["label"] for row in run.outputs["rows"]]
+
+    assert labels("z", "a") == ["bug", moved]
+    assert labels("z") == ["bug"]
+
+
+def test_a_list_with_a_failed_row_is_still_a_table(model):
+    model.respond = lambda r: error(400) if r.prompt.startswith("b") else {"label": "bug"}
+    run = load(REVIEW).run({"rows": [{"text": "a"}, {"text": "b"}]}, approve="review")
+    assert run.outputs["rows"] == [{"text": "a", "label": "bug"}, {"text": "b", "label": None}]
+
+
+def test_dates_and_categories_keep_their_types():
+    rows = pd.DataFrame({"text": pd.Categorical(["a"]), "day": pd.to_datetime(["2027-01-01"])})
+    paused, row = load(REVIEW).run({"rows": rows}, check=False), np.int64(0)
+    with pytest.raises(WorkflowError, match="must stay a Timestamp"):
+        paused.approve("review", edits={"rows": {(row, "day"): "soon"}})
+    day = datetime(2027, 5, 5)
+    paused.approve("review", edits={"rows": {(row, "day"): day, (row, "text"): "new"}})
+    corrected = agentic_nb.resume(paused.id).outputs["rows"]
+    assert (corrected.day[0], corrected.day.dtype) == (day, rows.day.dtype)
+    assert (corrected.text[0], corrected.text.dtype) == ("new", "category")
