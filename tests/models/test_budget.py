@@ -7,7 +7,17 @@ import threading
 import pytest
 
 from tests.support.model_server import HANG_UP, Stopped, error, server_entry
-from tests.support.workflows import batch, problems, refusal, run, start, statuses, until, write
+from tests.support.workflows import (
+    batch,
+    load,
+    problems,
+    refusal,
+    run,
+    start,
+    statuses,
+    until,
+    write,
+)
 
 ASK = "steps: [{name: a, prompt: Hello}]"
 
@@ -190,3 +200,15 @@ def test_what_is_free_fits_a_budget_of_nothing(server):
 def test_a_bad_budget_is_a_load_error(budget, words):
     [problem] = problems(f"budget: {budget}\n{ASK}")
     assert words in str(problem)
+
+
+async def test_dollars_stay_under_the_cap_across_a_resume(priced):
+    till = priced.respond = Till(together=50)
+    text = batch(2000, "concurrency: 50, params: {max_tokens: 100}", "budget: {usd: 0.2}")
+    started = start(text)
+    await until(lambda: started.usage.calls >= 60)
+    started.cancel()
+    await started.task
+    resumed = await load(text).arun(resume=started.id, check=False)
+    assert "budget of $0.20" in resumed.error
+    assert started.usage.known_cost <= resumed.usage.known_cost <= till.usd + 1e-9 <= 0.2
