@@ -69,9 +69,12 @@ class _Search:
 
 
 def _parts(value: Any) -> Iterable[Any]:
+    if frames.is_frame(value):  # By column, since rows can't have two of one name.
+        if hasattr(value, "get_columns"):
+            return list(value.get_columns())
+        return [value.index.to_series(), *(column for _, column in value.items())]
     if frames.has_rows(value):
-        is_text = getattr(value, "ndim", 1) == 1 or frames.is_frame(value)
-        return frames.entries(value) if is_text else ()
+        return frames.entries(value) if getattr(value, "ndim", 1) == 1 else ()
     if isinstance(value, dict):
         return list(value.values())
     if isinstance(value, list | tuple | set | frozenset):

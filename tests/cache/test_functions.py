@@ -108,6 +108,15 @@ def test_when_in_doubt_it_runs(cell):
             "class C: pass\nc = C()\nc.p = 'in/deep/a.txt'\ndef f(x): return Path(c.p).read_text()",
             1,
         ),
+        (
+            "def f(x): return Path(x.iloc[0, 1]).read_text()",
+            pd.DataFrame([[0, "in/deep/a.txt"]], columns=["p", "p"]),
+        ),
+        (
+            "def f(x): return Path(x.index[0]).read_text()",
+            pd.DataFrame({"n": 1}, ["in/deep/a.txt"]),
+        ),
+        ("def f(x): return Path(x['p'][0]).read_text()", pl.DataFrame({"p": ["in/deep/a.txt"]})),
         ("def f(x): return [p.read_text() for p in Path(x).rglob('*.txt')]", "in"),
         ("def f(x): return [p.read_text() for p in Path().glob('in/*/*.txt')]", 1),
         ("import os\ndef f(x): return os.environ[x]", "SOME_VARIABLE"),
