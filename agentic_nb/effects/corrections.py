@@ -50,7 +50,7 @@ async def recall(journal: Journal, call: Call, gate: Gate) -> tuple[Correction, 
         rows = {
             (name, key): row
             for name in tables
-            for row, key in enumerate(_row_keys(gate.content[name], _made_columns(call)))
+            for row, key in enumerate(_row_keys(gate.content[name], made))
         }
         return tuple(
             Correction(name, rows[name, key], column, value)
@@ -59,6 +59,7 @@ async def recall(journal: Journal, call: Call, gate: Gate) -> tuple[Correction, 
             if value is None or column not in gate.choices or is_among(value, gate.choices[column])
         )
 
+    made = _made_columns(call)
     may_reuse = journal.past or journal.cache.policy.reuses_replies
     entries = may_reuse and journal.cache.get(_key(journal, call))
     return await start_in_thread(lambda: in_place(entries)).result() if entries else ()

@@ -1,6 +1,6 @@
 """The outcome of a whole `for_each`, from those of its items."""
 
-from collections.abc import AsyncIterator, Container, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
@@ -23,20 +23,24 @@ def combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
     result: Any = [outcome.result for outcome in outcomes]
     outputs = _columns(step, outcomes)
     added = outputs or {step.name: result}
+    make_table: Callable[[], Any] = cache(partial(_rows, source, added))
     if frames.is_frame(source):
-        refuse_overwrite(source, added)
+        refuse_overwrite(source.columns, added)
         result = frames.with_columns(source, added)
+        make_table = partial(_itself, result)
     return replace(
         setback or Outcome(SUCCEEDED),
         result=result,
         outputs=outputs,
-        make_table=(lambda: result)
-        if frames.is_frame(source)
-        else cache(partial(_rows, source, added)),
+        make_table=make_table,
         decision=decision,
         exhausted=any(outcome.exhausted for outcome in outcomes),
         model=_models(outcomes) if isinstance(step.action, ModelAction) else None,
     )
+
+
+def _itself(frame: Any) -> Any:
+    return frame
 
 
 def _rows(source: Any, added: Mapping[str, list[Any]]) -> list[dict[Any, Any]]:
@@ -45,7 +49,7 @@ def _rows(source: Any, added: Mapping[str, list[Any]]) -> list[dict[Any, Any]]:
     count = len(next(iter(added.values())))  # Fewer than the source's, in a sample.
     items = islice(listed(source), count)
     rows = [dict(item) if isinstance(item, Mapping) else {"item": item} for item in items]
-    _refuse_taken({name for row in rows for name in row}, added)
+    refuse_overwrite({name for row in rows for name in row}, added)
     return [row | {name: cells[n] for name, cells in added.items()} for n, row in enumerate(rows)]
 
 
@@ -92,11 +96,7 @@ def _columns(step: Step, outcomes: list[Outcome]) -> Mapping[str, list[Any]]:
     return {name: [(o.outputs or {}).get(name) for o in outcomes] for name in names}
 
 
-def refuse_overwrite(frame: Any, added: Iterable[str]) -> None:
-    _refuse_taken(frame.columns, added)
-
-
-def _refuse_taken(columns: Container[Any], added: Iterable[str]) -> None:
+def refuse_overwrite(columns: Container[Any], added: Iterable[str]) -> None:
     if taken := [str(name) for name in added if name in columns]:
         raise StepFailure(
             f"The table already has a column named {', '.join(taken)}. "

@@ -42,7 +42,7 @@ def _source(runner: Runner, call: Call) -> ItemSource:
     sample = call.execution.sample
     source = ItemSource(call.step.for_each(call), sample.size if sample else None)
     if frames.is_frame(source.value):
-        refuse_overwrite(source.value, runner.columns(call.step))
+        refuse_overwrite(source.value.columns, runner.columns(call.step))
     return source
 
 
@@ -105,7 +105,7 @@ class _Batch:
             self._is_open &= not is_setback or self._call.step.tolerates(outcome)
         elif (frame := self._frame) is not None:
             self._frame = None
-            refuse_overwrite(frame, outcome.outputs or [self._call.step.name])
+            refuse_overwrite(frame.columns, outcome.outputs or [self._call.step.name])
 
     async def _perform(self, index: int, item: Any) -> Outcome:
         call = self._call.for_item(index, item)

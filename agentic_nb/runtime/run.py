@@ -115,9 +115,11 @@ class Run(Drawable):
             raise WorkflowError(Problem(fault.message, fault.remedy, self.name)) from None
 
     def _deliver(self, gate: Gate, decision: Decision, edits: Mapping[str, Any]) -> bool:
-        definition, path = self.subject.definition, without_items(gate.path)
-        declared, choices = definition.rules_of_gate(path) if gate.is_named else ({}, {})
-        edited(declared, replace(gate, choices=choices), edits)
+        if gate.is_named:
+            owner, step = dict(self.subject.definition.gates())[without_items(gate.path)]
+            edited(step.outputs, replace(gate, choices=owner.choices_above(step)), edits)
+        else:
+            edited({}, gate, edits)
         packed = self._values.pack_any(dict(edits), is_inline=True)
         if loss := loss_of(packed):
             raise Invalid(f"The edits can't be stored: {loss}.", "Resume, and answer it then.")

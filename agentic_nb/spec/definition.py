@@ -14,8 +14,6 @@ from agentic_nb.spec.scope import Path
 
 UNNAMED = "workflow"
 
-Choices = Mapping[str, tuple[Any, ...]]  # By column.
-
 
 @dataclass(frozen=True, slots=True)
 class PythonAction:
@@ -163,26 +161,17 @@ class Definition:
             unvisited += new
         return found
 
-    def choices_above(self, step: Step) -> Choices:
+    def choices_above(self, step: Step) -> dict[str, tuple[Any, ...]]:
         """A column that a `for_each` filled keeps to the values that its step allows."""
         above = (self.steps[name] for name in sorted(step.reads.steps))
         outputs = (entry for each in above if each.for_each for entry in each.outputs.items())
         return {name: output.choices for name, output in outputs if output.choices}
 
-    def rules_of_gate(self, path: str) -> tuple[Mapping[str, Output], Choices]:
-        """What edits at this gate must keep to."""
-        if step := self.steps.get(path):
-            return step.outputs, self.choices_above(step)
-        children = ((f"{n}/", s.action) for n, s in self.steps.items() if path.startswith(f"{n}/"))
-        prefix, action = next(children)
-        assert isinstance(action, WorkflowAction)
-        return action.child.rules_of_gate(path.removeprefix(prefix))
-
-    def gates(self) -> Iterator[tuple[str, Step]]:
-        """With their paths."""
+    def gates(self) -> Iterator[tuple[str, tuple["Definition", Step]]]:
+        """Each one's path, and the step with the workflow that it is in."""
         for name, step in self.steps.items():
             if isinstance(step.action, ApprovalAction):
-                yield name, step
+                yield name, (self, step)
             elif isinstance(step.action, WorkflowAction):
                 yield from ((f"{name}/{path}", gate) for path, gate in step.action.child.gates())
 

@@ -102,8 +102,10 @@ class Past:
 
     def _drop_overwritten(self, place: str) -> None:
         """An edit that is undone must be run again, or its file would stay as the edit left it."""
+        if "[" in place:  # An item's may only have moved.
+            return
         for key, sitting in self._places[place].items():
-            if sitting < self.timeline.now and "[" not in place:  # An item's may only have moved.
+            if sitting < self.timeline.now:
                 self._work.pop((place, key), None)
 
     def _spend(self, path: str, amount: Spend) -> None:

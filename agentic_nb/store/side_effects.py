@@ -19,7 +19,7 @@ class SideEffects:
         # The places of the calls that have no stored result, by step and key.
         self._open: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         self._open_at: defaultdict[str, set[str]] = defaultdict(set)  # Their keys, by place.
-        # By tool and arguments: the key of each place's calls whose results nothing has reused.
+        # The keys of all calls, by tool and arguments, and then by place.
         self._made: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(_sets)
         self._reused: set[tuple[str, str]] = set()
 

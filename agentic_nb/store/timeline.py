@@ -9,7 +9,7 @@ from agentic_nb.events.kinds import Event, item_path, without_items
 class Timeline:
     def __init__(self) -> None:
         self.now = 0.0
-        self.changed: defaultdict[str, float] = defaultdict(float)  # When a step last did news.
+        self.changed: defaultdict[str, float] = defaultdict(float)  # By step: its last new work.
         self._done: dict[tuple[str, str], float] = {}  # By step and key.
         self._last_keys: dict[str, str] = {}  # By place.
         self._reusing: set[str] = set()

@@ -1,6 +1,5 @@
 """One run's values on their way into the store and out. None of them takes a secret along."""
 
-import contextlib
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
@@ -101,14 +100,21 @@ class Values:
         except Exception:
             return self._stand_in(value)
 
-    def _stand_in(self, value: Any, is_field: bool = False) -> Any:
-        """Text that nobody could take for the value. A dict keeps those fields that are small."""
-        if is_field:
-            with contextlib.suppress(TooLarge):
-                self.pack_small(value)
-                return to_data(value)
-        elif type(value) is dict and len(value) <= _VIEW_ENTRIES:
-            return {self.preview(str(k)): self._stand_in(v, True) for k, v in list(value.items())}
+    def _stand_in(self, value: Any) -> Any:
+        """A dict keeps those fields that are small."""
+        if type(value) is dict and len(value) <= _VIEW_ENTRIES:
+            return {self.preview(str(k)): self._field(v) for k, v in list(value.items())}
+        return self._beginning(value)
+
+    def _field(self, value: Any) -> Any:
+        try:
+            self.pack_small(value)
+        except TooLarge:
+            return self._beginning(value)
+        return to_data(value)
+
+    def _beginning(self, value: Any) -> str:
+        """Text that nobody could take for the value."""
         return f"Not stored. It began: {shorten(to_json(self.preview(value)), _PREVIEW_CHARACTERS)}"
 
     def _has_secret(self, data: bytes) -> bool:
