@@ -195,11 +195,12 @@ def test_a_full_disk_stops_the_run_keeps_its_results_and_can_be_resumed(size):
     write(
         "steps.py",
         f"""
-import os, resource
+import asyncio, os, resource
 def first():
     print("first", file=open("calls", "a"), flush=True)
     return 1
-def second():
+async def second():
+    await asyncio.sleep(0)  # Its own start is committed first.
     if os.environ.get("FULL"):
         resource.setrlimit({resource.RLIMIT_FSIZE}, (os.path.getsize("{STORE}-wal"), -1))
     return "x" * {size}
