@@ -1,22 +1,28 @@
-"""Multi-agent LLM workflows inside a Jupyter notebook."""
+"""Multi-agent LLM workflows inside a Jupyter notebook.
 
-from typing import TYPE_CHECKING
+Each name is imported when it is first used, so that a command pays only for what it needs.
+"""
 
-from agentic_nb.commands.runs import prune, runs
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from agentic_nb.errors import WorkflowError
-from agentic_nb.guard.redaction import Redactor
-from agentic_nb.guard.sanitizer import Sanitizer, Screened, detector
-from agentic_nb.guard.tool_policy import use_tool_policy
-from agentic_nb.runtime.history import get_run
-from agentic_nb.runtime.run import Run, RunFailed
-from agentic_nb.runtime.workflow import Workflow, load, loads, resume
-from agentic_nb.settings.loading import load_settings
-from agentic_nb.settings.variables import use_secrets
-from agentic_nb.tools.declaration import tool
 from agentic_nb.version import __version__
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
+    from agentic_nb.commands.comparing import diff
+    from agentic_nb.commands.exporting import export
+    from agentic_nb.commands.headless.sweeping import sweep
+    from agentic_nb.commands.runs import prune, runs
+    from agentic_nb.commands.settings import default_model, sanitize
+    from agentic_nb.guard.sanitizer import detector
+    from agentic_nb.guard.tool_policy import use_tool_policy
+    from agentic_nb.runtime.history import get_run
+    from agentic_nb.runtime.recorded import read_runs
+    from agentic_nb.runtime.run import Run, RunFailed
+    from agentic_nb.runtime.workflow import Workflow, load, loads, resume
+    from agentic_nb.settings.variables import use_secrets
+    from agentic_nb.tools.declaration import tool
 
 __all__ = [
     "Run",
@@ -26,34 +32,54 @@ __all__ = [
     "__version__",
     "default_model",
     "detector",
+    "diff",
+    "export",
     "get_run",
     "load",
     "loads",
     "prune",
+    "read_runs",
     "resume",
     "runs",
     "sanitize",
+    "sweep",
     "tool",
     "use_secrets",
     "use_tool_policy",
 ]
 
+_NAMES = {
+    "commands.comparing": ["diff"],
+    "commands.exporting": ["export"],
+    "commands.headless.sweeping": ["sweep"],
+    "commands.runs": ["prune", "runs"],
+    "commands.settings": ["default_model", "sanitize"],
+    "guard.sanitizer": ["detector"],
+    "guard.tool_policy": ["use_tool_policy"],
+    "runtime.history": ["get_run"],
+    "runtime.recorded": ["read_runs"],
+    "runtime.run": ["Run", "RunFailed"],
+    "runtime.workflow": ["Workflow", "load", "loads", "resume"],
+    "settings.variables": ["use_secrets"],
+    "tools.declaration": ["tool"],
+}
 
-def default_model() -> str | None:
-    """The models that the settings offer, as a value for `model:`, or None if there are none."""
-    from agentic_nb.models.chains import default_chain
 
-    return default_chain(load_settings())
+def __dir__() -> list[str]:
+    return __all__
 
 
-def sanitize(text: str) -> Screened:
-    """What the sanitizer makes of a text under the settings in force."""
-    settings, keys = load_settings(), Redactor()
-    keys.add_keys(settings.variables.keys_at_hand())
-    return Sanitizer(settings.values.sanitizer, keys.surely)(text)
+if not TYPE_CHECKING:  # Or a checker would take any misspelt name for one of ours.
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-def load_ipython_extension(shell: "InteractiveShell") -> None:
+def load_ipython_extension(shell: Any) -> None:
     """What `%load_ext agentic_nb` calls."""
     from agentic_nb.notebook.magics import install
 

@@ -1,1 +1,3 @@
+RECORD_TYPE = "application/vnd.agentic-nb.run+json"
+
 __version__ = "0.1.0"

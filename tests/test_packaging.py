@@ -13,7 +13,7 @@ def test_the_wheel_holds_all_that_the_demo_and_the_canvas_need(tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall("site")
-    bundle = [Path(f"site/agentic_nb/notebook/static/canvas.{kind}") for kind in ("js", "css")]
+    bundle = [Path(f"site/agentic_nb/views/static/canvas.{kind}") for kind in ("js", "css")]
     assert sum(path.stat().st_size for path in bundle) < 100_000
     assert Path("site/agentic_nb/shipped/workflows/summarize.yaml").is_file()
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from agentic_nb.agents.briefing import repair_request
-from agentic_nb.effects.replies import Replies
+from agentic_nb.effects.replies import Replies, Turn
 from agentic_nb.errors import StepFailure
 from agentic_nb.models.messages import Prompt, Reply, Request, ToolCall, ToolResults
 from agentic_nb.spec.outputs import Output, faults
@@ -27,7 +27,7 @@ _decoder = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
 class Conversation:
     request: Request  # It grows by each reply, and by what is said back.
     replies: Replies
-    use_tools: Callable[[Sequence[ToolCall], str], Awaitable[ToolResults]]
+    use_tools: Callable[[Sequence[ToolCall], Turn], Awaitable[ToolResults]]
     max_turns: int
     _tool_turns: int = 0
 
@@ -64,7 +64,7 @@ class Conversation:
                     "Raise `max_turns`, or give it a narrower task."
                 )
             self.replies.accept(reply)
-            self._add(reply, await self.use_tools(reply.tool_calls, self.replies.turn_key))
+            self._add(reply, await self.use_tools(reply.tool_calls, self.replies.turn))
         return reply
 
     def _add(self, reply: Reply, response: Prompt | ToolResults) -> None:

@@ -2,15 +2,16 @@
 
 import argparse
 import json
+import re
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from agentic_nb.errors import Invalid, Problem, WorkflowError
-from agentic_nb.runtime.preparing import Options
-from agentic_nb.spec.table_files import read_text
+from agentic_nb.runtime.options import Options
 
-_RUN = "a run's id, or a workflow's name for its newest run"
+_RUN = "a run's id, a workflow's name for its newest run, or an executed notebook"
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,10 +33,22 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     resume = commands.add_parser("resume", help="go on with a run, repeating nothing finished")
     resume.add_argument("run", help=_RUN)
     _add_run_flags(resume, in_notebook, can_name_a_run=False)
+    _add_output_flag(resume)
+    sweep = commands.add_parser("sweep", help="run a notebook for each row of a table")
+    sweep.add_argument("target", metavar="notebook")
+    sweep.add_argument(
+        "table", help="a CSV, JSON Lines or Parquet file with a column per parameter"
+    )
+    sweep.add_argument("-j", "--jobs", type=int, metavar="N", help="how many kernels at once")
+    sweep.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="for the notebooks")
+    _add_shared_flags(sweep)
     about_runs = _add_store_commands(commands.add_parser)
+    diff = _add_sharing_commands(commands.add_parser, in_notebook)
 
     validate = commands.add_parser("validate", help="check workflows without running anything")
-    validate.add_argument("targets", nargs="+", metavar="target", help="a name or a YAML file")
+    validate.add_argument(
+        "targets", nargs="+", metavar="target", help="a name, a YAML file or a notebook"
+    )
 
     listing = commands.add_parser("list", help="list the workflows, models or tools")
     listing.add_argument("what", nargs="?", choices=["workflows", "models", "tools"])
@@ -44,12 +57,35 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     doctor = commands.add_parser("doctor", help="show what is set up, and what each tier uses")
     doctor.add_argument("--probe", action="store_true", help="contact every provider, at no cost")
 
-    _add_output_flag(commands.add_parser("demo", help="run the quickstart notebook headless"))
+    demo = commands.add_parser("demo", help="run the quickstart notebook headless")
+    _add_output_flag(demo)
     commands.add_parser("version", help="show the installed version")
     if not in_notebook:
-        for command in (run, resume, *about_runs, listing, doctor):
+        for command in (run, resume, sweep, demo, *about_runs, diff, listing, doctor):
             command.add_argument("--json", action="store_true", help="print the result as JSON")
+        for command in (run, resume, sweep, demo):
+            command.add_argument("--junit", type=Path, metavar="FILE.xml", help="write JUnit XML")
+            command.add_argument("--summary", type=Path, metavar="FILE.md", help="write Markdown")
+        diff.add_argument("--exit-code", action="store_true", help="exit with 1 if they differ")
     return parser
+
+
+def _add_sharing_commands(add: Callable[..., Parser], in_notebook: bool) -> Parser:
+    diff = add("diff", help="compare two runs or notebooks")
+    for side in "ab":
+        diff.add_argument(side, metavar=side.upper(), help=_RUN)
+
+    export = add("export", help="write a run as an offline page, or as JSON")
+    export.add_argument("run", help=_RUN)
+    export.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .html or .json file")
+    export.add_argument("--format", choices=["html", "json"])
+    export.add_argument("--json", dest="format", action="store_const", const="json")
+
+    if in_notebook:
+        save = add("save", help="write a cell's workflow and its functions to workflows/")
+        save.add_argument("target", nargs="?", metavar="name", help="default: the last one defined")
+        save.add_argument("--force", action="store_true", help="replace files that differ")
+    return diff
 
 
 def _add_store_commands(add: Callable[..., Parser]) -> list[Parser]:
@@ -84,18 +120,28 @@ def cell_parser() -> Parser:
     return parser
 
 
-def _add_run_flags(parser: Parser, in_notebook: bool, can_name_a_run: bool = True) -> None:
+def _add_shared_flags(parser: Parser) -> None:
+    """Those that apply to a whole notebook too."""
     for flag, metavar, about in (
         ("--input", "K=V", "give an input, or several in FILE.json"),
-        ("--only", "STEP", "run just this step and the steps that it needs"),
         ("--approve", "STEP", "approve this gate without asking"),
     ):
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=about)
+    parser.add_argument("--cache", action="store_true", default=None, help="reuse cached replies")
+    parser.add_argument("--replay", metavar="NOTEBOOK", help="answer every call from its record")
+    parser.add_argument(
+        "--live-on-miss", action="store_true", help="in a replay, make the calls that it lacks"
+    )
+
+
+def _add_run_flags(parser: Parser, in_notebook: bool, can_name_a_run: bool = True) -> None:
+    _add_shared_flags(parser)
+    about = "run just this step and the steps that it needs"
+    parser.add_argument("--only", action="append", default=[], metavar="STEP", help=about)
     parser.add_argument(
         "--sample", type=int, metavar="N", help="run N items, and forecast the rest"
     )
     parser.add_argument("--fresh", action="store_true", help="take nothing from the cache")
-    parser.add_argument("--cache", action="store_true", default=None, help="reuse cached replies")
     if can_name_a_run:
         parser.add_argument("--resume", metavar="RUN", help="go on with this run")
     if in_notebook:
@@ -107,6 +153,18 @@ def _add_output_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.ipynb", help="where the executed notebook goes"
     )
+
+
+def parse_line(parser: Parser, line: str) -> argparse.Namespace | None:
+    """A magic's line. None after `--help`."""
+    lexer = shlex.shlex(re.sub(r"\s#\s[^'\"]*$", "", f" {line}"), posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""  # For Windows paths.
+    try:
+        return parser.parse_args(list(lexer))
+    except ValueError:
+        raise WorkflowError(Problem("a quote is never closed.", "Close it.", parser.prog)) from None
+    except SystemExit:
+        return None
 
 
 def run_options(arguments: argparse.Namespace) -> Options:
@@ -133,6 +191,8 @@ def parse_inputs(flags: Sequence[str]) -> dict[str, Any]:
 
 
 def _json_inputs(flag: str) -> dict[str, Any]:
+    from agentic_nb.spec.table_files import read_text
+
     is_inline = flag.lstrip().startswith("{")
     if not is_inline and not flag.lower().endswith(".json"):
         raise Invalid("has no = and names no JSON file.", "Write --input K=V or --input FILE.json.")

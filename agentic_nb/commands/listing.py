@@ -2,7 +2,7 @@
 
 from typing import Protocol, TypeVar
 
-from agentic_nb.views.terminal import printable
+from agentic_nb.printing import printable
 
 
 class _Row(Protocol):

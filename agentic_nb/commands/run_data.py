@@ -1,14 +1,13 @@
 """A run as JSON data, without secrets."""
 
-import dataclasses
 from typing import Any
 
-from agentic_nb.events.values import Usage
 from agentic_nb.runtime.run import Run
+from agentic_nb.views.captions import step_note
 from agentic_nb.views.notices import notices
 
 
-def run_data(run: Run) -> dict[str, Any]:
+def run_data(run: Run, with_results: bool = True) -> dict[str, Any]:
     hidden = run.subject.data
     return {
         "id": run.id,
@@ -20,6 +19,8 @@ def run_data(run: Run) -> dict[str, Any]:
         "sample": run.sample,
         "forecast": run.forecast,
         "changes": run.changes,
+        "replayed": run.replayed,
+        "seconds": run.state.seconds,
         "waiting": {
             path: {
                 "question": gate.question,
@@ -32,29 +33,27 @@ def run_data(run: Run) -> dict[str, Any]:
         "steps": {
             name: {
                 "status": step.status,
-                "result": hidden(step.result),
-                "outputs": hidden(step.outputs),
+                "result": hidden(step.result) if with_results else None,
+                "outputs": hidden(step.outputs) if with_results else None,
+                "note": hidden(step_note(step)),
                 "error": step.error,
                 "reason": step.reason,
                 "decision": hidden(step.decision),
                 "seconds": step.seconds,
                 "model": hidden(step.model),
-                "usage": _usage_data(step.usage),
+                "usage": step.usage.as_data(),
                 "tool_calls": [
                     {"tool": call.tool, "arguments": hidden(call.arguments), "error": call.error}
-                    for call in step.tool_calls
+                    for call in (step.tool_calls if with_results else ())
                 ],
                 "flags": hidden(step.flags),
                 "cached": step.cached,
                 "resumed": step.resumed,
+                "replayed": step.replayed,
                 "why_again": step.why_again,
             }
             for name, step in run.steps.items()
         },
-        "usage": _usage_data(run.usage),
-        "saved": _usage_data(run.saved),
+        "usage": run.usage.as_data(),
+        "saved": run.saved.as_data(),
     }
-
-
-def _usage_data(usage: Usage) -> dict[str, Any]:
-    return dataclasses.asdict(usage) | {"tokens": usage.tokens, "cost": usage.cost}

@@ -1,17 +1,22 @@
 """`runs`, `show`, `approve`, `reject` and `prune`."""
 
 import argparse
+import contextlib
 import dataclasses
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
+from agentic_nb.commands.headless.files import is_notebook
+from agentic_nb.commands.headless.job import runs_of
 from agentic_nb.commands.listing import Listing
 from agentic_nb.errors import Problem, WorkflowError, suggest
 from agentic_nb.events.kinds import without_items
 from agentic_nb.events.status import Status
-from agentic_nb.runtime.history import get_run
+from agentic_nb.printing import printable
+from agentic_nb.runtime.history import events_of, find_run, get_run, last_description
 from agentic_nb.runtime.run import Run
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import frames
@@ -84,12 +89,14 @@ def run_text(run: Run) -> str:
     )
     lines = [terminal.run_line(subject), *(terminal.step_line(subject, name) for name in run.steps)]
     ending = [shorten(run.error, 10 * _LONGEST_OUTPUT)] if run.error else outputs
-    return terminal.printable("\n".join([*lines, *ending, *gates]))
+    return printable("\n".join([*lines, *ending, *gates]))
 
 
 def decide(arguments: argparse.Namespace) -> str:
     """Answers one gate, or all the items of one. Gives what was decided on."""
-    run, step = get_run(arguments.run), arguments.step
+    is_file = is_notebook(arguments.run)
+    run = get_run(runs_of(Path(arguments.run))[-1][1] if is_file else arguments.run)
+    step = arguments.step
     paths = [path for path in run.waiting if step in (path, without_items(path))] or [step]
     gates = [run.waiting[path] for path in paths if path in run.waiting]
     expected = (arguments.content or "").removeprefix("sha256:")
@@ -99,9 +106,24 @@ def decide(arguments: argparse.Namespace) -> str:
     for path in paths:
         (run.approve if arguments.command == "approve" else run.reject)(path, arguments.comment)
     verdict = "Approved" if arguments.command == "approve" else "Rejected"
-    then = "The run goes on." if run.state.is_active else f"To go on: resume {run.id}"
+    then = (
+        "The run goes on."
+        if run.state.is_active
+        else f"To go on: resume {arguments.run if is_file else run.id}"
+    )
     shown = "\n".join(terminal.gate_text(run.subject, gate) for gate in gates)
     return f"{shorten(shown, _LONGEST_OUTPUT)}\n{verdict}. {then}"
+
+
+def notebook_of(name: str) -> str | None:
+    """The notebook that our runner saved with this run in it, unless that has been replaced."""
+    store = open_store(load_settings().values)
+    summary = find_run(store, name)
+    notebook = last_description(events_of(store, summary)).notebook
+    with contextlib.suppress(WorkflowError):
+        if notebook and any(run == summary.id for _, run in runs_of(Path(notebook))):
+            return notebook
+    return None
 
 
 def prune(older_than: Age | None = None, max_size: str | None = None) -> int:

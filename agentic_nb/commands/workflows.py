@@ -6,35 +6,45 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agentic_nb.commands.headless.files import is_notebook, make_writable, refuse_overwriting
 from agentic_nb.commands.listing import Listing
-from agentic_nb.errors import Invalid, Problem, WorkflowError
+from agentic_nb.commands.skimming import skim
+from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.runtime import library
 from agentic_nb.runtime.workflow import Workflow, load, workflow_to_resume
-from agentic_nb.spec.document import Report
 from agentic_nb.spec.text import shorten
-from agentic_nb.spec.yaml_reader import read_yaml
 
 
 def workflow_to_run(arguments: argparse.Namespace, namespace: Mapping[str, Any]) -> Workflow:
+    if output := arguments.output:
+        if not is_notebook(output):
+            remedy = "Name a .ipynb file. For data, use --json or `export`."
+            raise WorkflowError(Problem(f"-o writes a notebook, and {output} is none.", remedy))
+        refuse_overwriting(arguments.replay, output)
+        make_writable(output)
     if arguments.command == "resume":
         workflow, arguments.resume = workflow_to_resume(arguments.run, namespace)
         return workflow
-    if arguments.output:
-        raise WorkflowError(Problem("-o applies only when running a notebook.", "Remove it."))
     return load(arguments.target, namespace)
 
 
-def validate(targets: Sequence[str], namespace: Mapping[str, Any]) -> list[Workflow]:
-    workflows: list[Workflow] = []
+def validate(targets: Sequence[str], namespace: Mapping[str, Any]) -> dict[str, list[Workflow]]:
+    """The workflows in each target."""
+    found: dict[str, list[Workflow]] = {}
     problems: list[Problem] = []
     for target in targets:
         try:
-            workflows.append(load(target, namespace))
+            if is_notebook(target):
+                from agentic_nb.commands.headless.validating import validate_notebook
+
+                found[target] = validate_notebook(Path(target))
+            else:
+                found[target] = [load(target, namespace)]
         except WorkflowError as error:
             problems += error.problems
     if problems:
         raise WorkflowError(*problems)
-    return workflows
+    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +69,6 @@ def _origin(found: object) -> str:
     if not isinstance(found, Path):
         return "this notebook"
     return "shipped" if found.is_absolute() else str(found)
-
-
-def skim(target: str = "", text: str | None = None) -> Mapping[str, Any]:
-    """A workflow's keys, unchecked: loading it may take functions that only its notebook has."""
-    try:
-        content = library.find(target, {}).content if text is None else text
-        data = read_yaml(content, target, Report()).data if isinstance(content, str) else content
-    except (WorkflowError, Invalid):
-        return {}
-    return data if isinstance(data, Mapping) else {}
 
 
 def _description(name: str) -> str:

@@ -54,9 +54,27 @@ class Asker:
         self._journal = journal
         self._asked: Counter[tuple[str, str]] = Counter()
 
-    def how_to_answer(self, call: Call) -> str:
+    def how_to_answer(self, path: str) -> str:
         run = self._journal.values.run
-        return f"`agentic-nb approve {run} '{without_items(call.path)}'` or `reject`, and resume it"
+        return f"`agentic-nb approve {run} '{without_items(path)}'` or `reject`, and resume it"
+
+    def plea(self, gate: Gate) -> str:
+        """What to say of an `approval:` step that nobody answered."""
+        path, replay = without_items(gate.path), self._journal.replay
+        is_stored = replay is None or replay.may_go_live
+        later = f"run {self.how_to_answer(path)}, or " if is_stored else ""
+        remedy = f"To approve it, {later}pass --approve {path} or set AGENTIC_APPROVE={path}."
+        return f'Nobody is here to answer "{gate.question}" {remedy}'
+
+    def is_approved_beforehand(self, gate: Gate) -> bool:
+        return self._approvals.approver_of(gate) is not None
+
+    async def announce(self, call: Call, gate: Gate, decision: Decision) -> Gate:
+        """Tells of a decision that was made elsewhere. A resume won't take it for a person's."""
+        gate = await self._completed(call, gate, None, "")
+        call.execution.emit(GateOpened(call.path, gate))
+        call.execution.emit(GateClosed(call.path, gate, decision))
+        return gate
 
     async def ask(
         self,
@@ -84,23 +102,23 @@ class Asker:
                 if (
                     waits
                     and answer.decision.approved
-                    and await _hash(gate.content) != gate.content_hash
+                    and await content_hash(call, gate.content) != gate.content_hash
                 ):
                     continue
                 decision = await self._settled(call, gate, answer)
-                return gate, Answer(decision, answer.content)
+                return gate, replace(answer, decision=decision)
             finally:
                 self._approvals.close(gate)
                 call.execution.emit(GateClosed(call.path, gate, decision))
 
     async def _completed(self, call: Call, gate: Gate, asked: Gate | None, occasion: str) -> Gate:
-        shown = await _hash(gate.content)
+        shown = await content_hash(call, gate.content)
         key = digest((gate.question, shown, call.rounds, occasion))
         self._asked[gate.path, key] += 1
         key = f"{key}{self._asked[gate.path, key]}"
         with self._journal.stopping_on_failure():
             packed = await self._journal.values.pack(dict(gate.content))
-            if gate.editable:
+            if gate.editable and not self._journal.replay:
                 gate = replace(gate, earlier=await corrections.recall(self._journal, call, gate))
         replaces = asked.id if asked else None
         return replace(gate, replaces=replaces, content_hash=shown, key=key, packed=packed)
@@ -135,18 +153,33 @@ class Asker:
             return Answer(Decision(False, "timeout", f"no answer in {timeout:g} s"), gate.content)
 
     async def _settled(self, call: Call, gate: Gate, answer: Answer) -> Decision:
-        decided = await _hash(answer.content) if answer.decision.edited else gate.content_hash
-        comment = call.execution.redact(answer.decision.comment)
-        decision = replace(answer.decision, content_hash=decided, comment=comment)
-        if decision.approved and gate.editable:
+        decision = answer.decision
+        decided = await content_hash(call, answer.content) if decision.edited else gate.content_hash
+        edited = (*gate.already_edited, *decision.edited) if decision.approved else ()
+        decision = replace(
+            decision,
+            content_hash=decided,
+            comment=call.execution.redact(decision.comment),
+            edited=tuple(dict.fromkeys(edited)),
+        )
+        if decision.approved and gate.editable and not self._journal.replay:
             await corrections.remember(self._journal, call, gate, answer.edits)
         if decision.by != "timeout":  # A resume asks again.
             await self._journal.keep(call, gate.key, dict(answer.edits), decision=decision)
         return decision
 
 
-async def _hash(content: Content) -> str:
+def unedited(gate: Gate, edits: Content) -> Content:
+    if edits:
+        raise Invalid("This gate is not editable.", "Reject it, and say why in the comment.")
+    return gate.content
+
+
+async def content_hash(call: Call, content: Content) -> str:
+    """Of what a person is shown. With a secret in it, a shared hash would let that be guessed."""
+
     def as_hash() -> str:
-        return hashlib.sha256(json.dumps(to_data(content), sort_keys=True).encode()).hexdigest()
+        text = call.execution.redact(json.dumps(to_data(content), sort_keys=True))
+        return hashlib.sha256(text.encode()).hexdigest()
 
     return await start_in_thread(as_hash).result()  # A large table takes seconds.

@@ -124,7 +124,7 @@ class Cache:
             self.explain(call, f"its result can't be kept: {loss}")
             return None
         outputs = outputs_of(call.step.outputs, result)
-        call.execution.emit(Reused(call.path, call.index, True, seconds=entry["seconds"]))
+        call.execution.emit(Reused(call.path, call.index, "cache", seconds=entry["seconds"]))
         return Outcome(SUCCEEDED, result, outputs)
 
     def _entry(

@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.effects.asking import Asker, new_gate_id, unanswered
+from agentic_nb.effects.asking import Asker, new_gate_id, unanswered, unedited
 from agentic_nb.engine.call import Call
-from agentic_nb.errors import Invalid
 from agentic_nb.events.values import Decision, Gate
-from agentic_nb.guard.approvals import Content
 
 
 class Consent:
@@ -44,9 +42,9 @@ class Consent:
             async with self._turns[call.path]:
                 if standing := self._allowed[call.path].get(tool):
                     return standing
-                _, answer = await self._asker.ask(call, make_gate, _unedited, None, occasion)
+                _, answer = await self._asker.ask(call, make_gate, unedited, None, occasion)
         if answer is None:
-            later = f"To answer, run {self._asker.how_to_answer(call)}."
+            later = f"To answer, run {self._asker.how_to_answer(call.path)}."
             raise unanswered(f'Nobody is here to answer "{question}" {later} {remedy}'.rstrip())
         if tool and answer.decision.approved and answer.decision.for_the_rest:
             self._allowed[call.path][tool] = answer.decision
@@ -56,9 +54,3 @@ class Consent:
         """Takes back every "allow for the rest" of the step. This item gets no new one."""
         self._suspect.add(call.item_path)
         self._allowed.pop(call.path, None)
-
-
-def _unedited(gate: Gate, edits: Content) -> Content:
-    if edits:
-        raise Invalid("This gate is not editable.", "Reject it, and say why in the comment.")
-    return gate.content

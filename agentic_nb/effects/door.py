@@ -7,9 +7,9 @@ from agentic_nb.effects.model_call import ModelCall
 from agentic_nb.effects.reports import report_asking, report_ending
 from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import ModelCalled
-from agentic_nb.events.values import Usage
+from agentic_nb.events.values import PLACEHOLDER, Usage
 from agentic_nb.guard.redaction import Redactor
-from agentic_nb.models.chains import AUTO, PLACEHOLDER, Chains, Model
+from agentic_nb.models.chains import AUTO, Chains, Model
 from agentic_nb.models.connections import Connections
 from agentic_nb.models.faults import Fault
 from agentic_nb.models.messages import Reply, Request

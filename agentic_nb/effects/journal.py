@@ -9,6 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from agentic_nb.effects.cache import Cache
 from agentic_nb.effects.named_files import named_files
+from agentic_nb.effects.replay import Replay
 from agentic_nb.effects.upstream import Upstream
 from agentic_nb.engine.budget import Amount
 from agentic_nb.engine.call import Call, Work
@@ -37,12 +38,14 @@ class Journal:
         recorder: Recorder,
         cache: Cache,
         past: Past | None,
+        replay: Replay | None,
     ) -> None:
         self.store = store
         self.values = values
         self.recorder = recorder
         self.cache = cache
         self.past = past
+        self.replay = replay
         self.functions: dict[str, Callable[..., Any]] = {}  # Of the run's steps and tools, by name.
         self.code_keys: dict[str, str] = {}
         self.changed_functions: set[str] = set()
@@ -138,7 +141,7 @@ class Journal:
             self.cache.explain(call, f"its result was not stored: {loss}")
             return None
         outputs = outputs_of(call.step.outputs, result)
-        call.execution.emit(Reused(call.path, call.index, from_cache=False))
+        call.execution.emit(Reused(call.path, call.index, "resume"))
         return Outcome(SUCCEEDED, result, outputs, decision=kept.decision, key=kept.key)
 
     async def _pack_large(self, outcome: Outcome, outputs: Any) -> None:

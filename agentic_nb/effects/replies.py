@@ -1,15 +1,14 @@
-"""One conversation's replies: from before a resume, else from the cache, else from a model.
+"""One conversation's replies: from a record, from before a resume, from the cache or from a model.
 
 Only a reply that was accepted is kept, and it is kept for the request that first asked for it. So
 an invalid reply and its repair are never replayed.
 """
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from agentic_nb.effects.door import Door
-from agentic_nb.effects.journal import Journal
+from agentic_nb.effects.reel import Reel
 from agentic_nb.effects.reports import report_reuse
 from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import Kept, Reused
@@ -21,26 +20,43 @@ from agentic_nb.store.digests import digest
 from agentic_nb.store.values import loss_of
 
 
+class Turn(NamedTuple):
+    """The request that a reply answers, as a resume knows it and as a replay does."""
+
+    in_store: str = ""
+    on_tape: str = ""
+
+
 class Replies:
     def __init__(
-        self, call: Call, chain: Sequence[Standing], wording: str, door: Door, journal: Journal
+        self, call: Call, chain: Sequence[Standing], wording: str, door: Door, reel: Reel
     ) -> None:
-        self.turn_key = ""  # Of the request that the next accepted reply answers.
         self._call = call
         self._chain = chain
         self._wording = wording
         self._door = door
-        self._journal = journal
-        self._slot = ""
-        self._is_repairing = False
+        self._journal = reel.tape.journal
+        self._reel = reel
+        self._key = self._slot = ""
+        self._is_repairing = self._is_recorded = False
         self._usage, self._seconds = Usage(), 0.0
         self._for_the_cache: dict[str, Any] = {}
 
+    @property
+    def turn(self) -> Turn:
+        return Turn(self._key or self._reel.key, self._reel.key)
+
     async def ask(self, request: Request) -> Reply:
-        if self._chain and not self._is_repairing:
-            self._is_repairing = True
-            if reply := await self._recalled(request):
+        is_new, self._is_repairing, self._is_recorded = not self._is_repairing, True, False
+        if is_new:
+            self._key = self._slot = ""
+            if reply := await self._reel.ask(self._call, request):
+                self._usage, self._seconds, self._is_recorded = reply.usage, reply.seconds, True
                 return reply
+        if self._journal.replay:
+            await self._reel.tape.go_live(self._call)
+        if is_new and self._chain and (reply := await self._recalled(request)):
+            return reply
         reply = await self._door.call_model(self._call, self._chain, request)
         self._usage += reply.usage
         self._seconds += reply.seconds
@@ -48,14 +64,14 @@ class Replies:
 
     def accept(self, reply: Reply) -> None:
         """The cache gets them only with the last, or it would replay a loop that failed."""
-        call, journal = self._call, self._journal
-        if not self._chain:  # Placeholders never answer for real replies.
-            return
-        data = _as_data(reply, self._usage, self._seconds)
-        packed = journal.values.pack_any(data, is_inline=True)
+        call, journal, usage, seconds = self._call, self._journal, self._usage, self._seconds
         self._is_repairing, self._usage, self._seconds = False, Usage(), 0.0
+        self._reel.answer(reply, usage, seconds)
+        if self._is_recorded or not self._key:  # Nor do placeholders ever answer for a model.
+            return
+        packed = journal.values.pack_any(_as_data(reply, usage, seconds), is_inline=True)
         if loss_of(packed) is None:
-            call.execution.emit(Kept(call.path, call.index, self.turn_key, packed))
+            call.execution.emit(Kept(call.path, call.index, self._key, packed))
             if self._slot:
                 is_sample = call.execution.sample is not None
                 self._for_the_cache[self._slot] = {"reply": packed, "is_sample": is_sample}
@@ -66,18 +82,18 @@ class Replies:
     async def _recalled(self, request: Request) -> Reply | None:
         call, journal, cache = self._call, self._journal, self._journal.cache
         first = await self._door.first_choice(call, self._chain)
-        self.turn_key = digest((first.name, call.rounds, *_content(request)))
-        self._slot, is_retry = cache.slot(call, self.turn_key + first.model.endpoint.address)
+        self._key = digest((first.name, call.rounds, *_content(request)))
+        self._slot, is_retry = cache.slot(call, self._key + first.model.endpoint.address)
         cache.differences(call, lambda: _recipe(first.name, self._wording, request))
-        kept = journal.take(call, self.turn_key)
-        if reply := kept and self._reused(request, kept.packed, from_cache=False):
+        kept = journal.take(call, self._key)
+        if reply := kept and self._reused(request, kept.packed, "resume"):
             self._slot = ""
             return reply
         is_on = cache.policy.reuses_replies if call.step.cache is None else call.step.cache
         entry: Any = None if is_retry or call.step.cache is False else cache.get(self._slot)
         # Even with the cache off, a sample's replies serve the next full run.
         is_usable = entry and (is_on or entry["is_sample"])
-        if reply := is_usable and self._reused(request, entry["reply"], from_cache=True):
+        if reply := is_usable and self._reused(request, entry["reply"], "cache"):
             if not entry["is_sample"] and call.execution.sample is None:
                 self._slot = ""
             return reply
@@ -85,7 +101,9 @@ class Replies:
             cache.explain_miss(call)
         return None
 
-    def _reused(self, request: Request, packed: Any, from_cache: bool) -> Reply | None:
+    def _reused(
+        self, request: Request, packed: Any, source: Literal["cache", "resume"]
+    ) -> Reply | None:
         (text, model, address, calls, native, usage, seconds), _ = self._journal.values.unpack(
             packed
         )
@@ -95,7 +113,7 @@ class Replies:
         reply = Reply(text, None, "complete", tuple(native), tool_calls, model, address)
         self._usage, self._seconds = Usage(*usage), seconds
         call = self._call
-        event = Reused(call.path, call.index, from_cache, self._usage, seconds, model)
+        event = Reused(call.path, call.index, source, self._usage, seconds, model)
         report_reuse(call, request, reply, event)
         return reply
 
@@ -103,8 +121,7 @@ class Replies:
 def _as_data(reply: Reply, usage: Usage, seconds: float) -> list[Any]:
     calls = [list(each) for each in reply.tool_calls]
     native = list(reply.native) if calls else []  # Only then is it sent back.
-    counts = [getattr(usage, field.name) for field in dataclasses.fields(usage)]
-    return [reply.text, reply.model, reply.address, calls, native, counts, seconds]
+    return [reply.text, reply.model, reply.address, calls, native, usage.counts, seconds]
 
 
 def _content(request: Request) -> tuple[Any, ...]:

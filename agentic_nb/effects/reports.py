@@ -1,9 +1,9 @@
-"""The events of one request to a model. Its text goes only to a watcher."""
+"""The events of one request to a model, or of a replayed one. Its text goes only to a watcher."""
 
 from collections.abc import Callable
 
 from agentic_nb.engine.call import Call
-from agentic_nb.events.kinds import ModelAsked, ModelCalled, ReplyGrew, Reused
+from agentic_nb.events.kinds import ModelAsked, ModelCalled, ReplyGrew, Reused, ToolCalled
 from agentic_nb.models.messages import Reply, Request
 
 
@@ -24,6 +24,11 @@ def report_ending(call: Call, event: ModelCalled | Reused, text: str) -> None:
     if call.execution.watcher:
         call.execution.emit(ReplyGrew(call.path, call.index, text, whole=True))
     call.execution.emit(event)
+
+
+def report_replayed(call: Call, event: ToolCalled) -> None:
+    call.execution.emit(event)
+    call.execution.emit(Reused(call.path, call.index, "record"))
 
 
 def report_reuse(call: Call, request: Request, reply: Reply, event: Reused) -> None:

@@ -12,9 +12,10 @@ _LONGEST_ON_THE_LOOP = 200_000
 
 
 class Screen:
-    def __init__(self, sanitizer: Sanitizer, consent: Consent) -> None:
+    def __init__(self, sanitizer: Sanitizer, consent: Consent, is_offline: bool) -> None:
         self._sanitize = sanitizer
         self._consent = consent
+        self._is_offline = is_offline  # Then nothing is sent, so there is nothing to ask.
 
     async def __call__(self, call: Call, text: str, source: str, authored: str = "") -> str:
         """What the model may read of `text`. Raises `Forbidden` if that is nothing."""
@@ -32,7 +33,7 @@ class Screen:
             raise Forbidden(
                 f"The sanitizer blocked {source}: {causes}. See [sanitizer] in the settings."
             )
-        if screened.verdict == "needs approval":
+        if screened.verdict == "needs approval" and not self._is_offline:
             causes = ", ".join(f.name for f in screened.findings if f.action == "ask")
             question = f"Send {source} to the model, although it has {causes}?"
             remedy = "Headless, have the sanitizer flag, redact or block it."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agentic_nb.effects.asking import Halted
 from agentic_nb.effects.consent import Consent
-from agentic_nb.effects.journal import Journal
+from agentic_nb.effects.tape import Tape
 from agentic_nb.engine.call import Call
 from agentic_nb.engine.failures import summary_of
 from agentic_nb.engine.sampling import stopped_before
@@ -68,9 +68,10 @@ class ToolDoor:
         consent: Consent,
         redact: Redactor,
         sanitizer: Sanitizer,
-        journal: Journal,
+        tape: Tape,
     ) -> None:
-        self.journal = journal
+        self.tape = tape
+        self.journal = tape.journal
         self._sanitizer = sanitizer
         self._values = settings.values
         self._consent = consent
@@ -94,7 +95,8 @@ class ToolDoor:
         if "*" in name:
             remedy = "List each tool, so that a reader sees what the step may do."
             raise Invalid(f'uses the pattern "{name}".', remedy, near=name)
-        self._redact.add(self._servers.check(name.partition("/")[0]))
+        if not self.tape.is_offline:
+            self._redact.add(self._servers.check(name.partition("/")[0]))
         return None
 
     async def fetch(self, call: Call, name: str) -> Tool:

@@ -24,6 +24,8 @@ class ItemSource:
         self.available = None if is_generator else len(value)
         self.count = self.available and min(self.available, limit or self.available)
         self.value = value.head(limit) if limit and frames.is_frame(value) else value
+        if isinstance(items, list | tuple):  # As they are now, so that `table` keeps its order.
+            self.value = items
         self.labels = value.index[:limit] if hasattr(value, "iloc") else None
         self._limit = limit
         self._drawn = 0

@@ -7,7 +7,7 @@ a position in a `for_each`. `at` is `time.time()`.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from agentic_nb.events.values import (
     Attachment,
@@ -38,6 +38,8 @@ class RunDescribed:
     inputs: Mapping[str, StoredInput]
     only: Sequence[str]
     changes: Sequence[str]
+    replay: str | None = None  # The file that it is a replay of.
+    notebook: str | None = None  # Where our runner saves the notebook that it is in.
 
 
 @dataclass(slots=True)
@@ -53,6 +55,7 @@ class FunctionSeen:
 class RunEnded:
     at: float
     outcome: Outcome
+    packages: Mapping[str, str] | None = None  # The versions of those that had been imported.
 
 
 @dataclass(slots=True)
@@ -185,10 +188,30 @@ class Kept:
 
 
 @dataclass(slots=True)
+class Asked:
+    """A request to a model, a tool or a person, as a replay would know it again."""
+
+    step: str
+    item: int | None
+    kind: Literal["model", "tool", "gate"]
+    key: str
+    parts: Mapping[str, str]  # Only those unlike in the step's last request of this kind.
+
+
+@dataclass(slots=True)
+class Answered:
+    step: str
+    item: int | None
+    key: str
+    packed: Any
+    decision: Decision | None = None
+
+
+@dataclass(slots=True)
 class Reused:
     step: str
     item: int | None
-    from_cache: bool  # Otherwise, from before the run was resumed.
+    source: Literal["cache", "resume", "record"]
     saved: Usage | None = None
     seconds: float = 0
     model: str | None = None
@@ -273,6 +296,8 @@ Event = (
     | ToolCalled
     | ToolBegun
     | Kept
+    | Asked
+    | Answered
     | Reused
     | RanAgain
     | SpendHeld

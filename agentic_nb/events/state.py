@@ -1,14 +1,14 @@
 """A run's state, which changes only by applying events."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
 from agentic_nb.events import kinds
 from agentic_nb.events.status import INTERRUPTED, RUNNING, WAITING, move
 from agentic_nb.events.step_state import CallLog, Items, Progress, StepState
 from agentic_nb.events.trace import Trace, TraceEvent
-from agentic_nb.events.values import Decision, Finding, Gate
+from agentic_nb.events.values import PLACEHOLDER, Decision, Finding, Gate
 
 T = TypeVar("T")
 
@@ -30,6 +30,10 @@ class RunState(Progress):
         self.findings: Counter[Finding] = Counter()
         self.sample: int | None = None
         self.changes: Sequence[str] = ()
+        self.replay: str | None = None
+        self.notebook: str | None = None
+        self.has_data = True  # False for a run whose record has only the picture.
+        self.packages: Mapping[str, str] = {}
         self.inexact: dict[str, str] = {}  # Of a run read from the store: why, by step.
 
     def restart(self, names: Iterable[str]) -> None:
@@ -66,12 +70,12 @@ class RunState(Progress):
         self.started, self.sample = event.at, event.sample
 
     def _run_described(self, event: kinds.RunDescribed) -> None:
-        self.changes = event.changes
+        self.changes, self.replay, self.notebook = event.changes, event.replay, event.notebook
 
     def _run_ended(self, event: kinds.RunEnded) -> None:
         self.status = move("the run", self.status, event.outcome.status)
         self.ended = event.at
-        self.outcome = event.outcome
+        self.outcome, self.packages = event.outcome, event.packages or {}
 
     def _child_started(self, event: kinds.ChildStarted) -> None:
         prefix = kinds.item_path(event.step, event.item)
@@ -168,8 +172,10 @@ class RunState(Progress):
             if step.items is not None and item is not None:
                 step.items.reused.add(item)
         for subject in subjects:
-            subject.cached += event.from_cache
-            subject.resumed += not event.from_cache
+            subject.cached += event.source == "cache"
+            subject.resumed += event.source == "resume"
+            subject.replayed += event.source == "record"
+            subject.placeholder |= event.model == PLACEHOLDER
             subject.saved_seconds += event.seconds
             if event.saved:
                 subject.saved += event.saved
@@ -241,6 +247,7 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     **dict.fromkeys(
         (kinds.FunctionSeen, kinds.ToolBegun, kinds.Kept, kinds.SpendHeld), RunState._for_the_store
     ),
+    **dict.fromkeys((kinds.Asked, kinds.Answered), RunState._for_the_store),
     kinds.Flagged: RunState._flagged,
     **dict.fromkeys(get_args(TraceEvent), RunState._traced),
 }

@@ -22,6 +22,7 @@ class Progress:
     outcome = Outcome(PENDING)
     cached = 0  # Results and replies that came from the cache.
     resumed = 0  # Those that a resume did not have to get again.
+    replayed = 0  # Those, and the decisions, that came from a record.
     saved = Usage()  # What all of them once took.
     saved_seconds = 0.0
 

@@ -54,6 +54,7 @@ class Trace:
                 pass  # The watcher came in the middle of a call.
             case ReplyGrew(whole=True):
                 self.exchanges[-1].reply = [event.text]
+                self.end_exchange(None)
             case ReplyGrew():
                 self.exchanges[-1].reply.append(event.text)
             case Printed(output=Image() as image):

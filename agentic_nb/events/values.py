@@ -1,12 +1,14 @@
 """The values that events carry."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from agentic_nb.errors import Severity
 from agentic_nb.events.status import Status
+
+PLACEHOLDER = "placeholder"  # As the name of a model.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,13 @@ class Usage:
     def cost(self) -> float | None:
         """In US dollars. None unless every call's is known."""
         return None if self.unpriced_calls else self.known_cost
+
+    @property
+    def counts(self) -> list[float]:
+        return [getattr(self, name) for name in self.__slots__]
+
+    def as_data(self) -> dict[str, Any]:
+        return asdict(self) | {"tokens": self.tokens, "cost": self.cost}
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -77,6 +86,7 @@ class Gate:
     tool: str = ""  # The tool that may be allowed for the rest of the step.
     choices: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # By a table's column.
     earlier: tuple[Correction, ...] = ()  # They are part of an approval, unless they are undone.
+    already_edited: tuple[str, ...] = ()  # The names whose content has a record's edits in it.
     content_hash: str = ""
     key: str = ""  # The same whenever this question is asked about this content.
     packed: Any = None  # The content, as the store keeps it.

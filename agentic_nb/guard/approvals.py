@@ -38,8 +38,7 @@ class Approvals:
     ) -> asyncio.Future[Answer] | None:
         """The answer to come, or None when there is nobody to ask."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        by = self._named.get(gate.path) or self._named.get(without_items(gate.path))
-        if by and gate.is_named:
+        if by := self.approver_of(gate):
             edits = with_earlier(gate, {})
             decision = Decision(approved=True, by=by, edited=tuple(edits))
             answer.set_result(Answer(decision, apply_edits(gate, edits), edits))
@@ -48,6 +47,10 @@ class Approvals:
         else:
             return None
         return answer
+
+    def approver_of(self, gate: Gate) -> str | None:
+        by = self._named.get(gate.path) or self._named.get(without_items(gate.path))
+        return by if gate.is_named else None
 
     def is_open(self, gate: Gate) -> bool:
         return gate.id in self._open

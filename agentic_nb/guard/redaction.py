@@ -27,7 +27,7 @@ class Redactor:
     def add(self, secret: Any, is_sure: bool = True) -> None:
         """Hides a text or a number, or every one inside a list or a mapping."""
         spellings = set()
-        for text in _leaves(to_data(secret)):
+        for text in set(_leaves(to_data(secret))) - {MARK}:
             once = _escaped(text)
             spellings |= {text, text.strip(), quote(text, safe="", errors="replace")}
             spellings |= once.union(*map(_escaped, once))  # JSON inside JSON is escaped twice.

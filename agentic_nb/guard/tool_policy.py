@@ -32,9 +32,10 @@ class ToolPolicy:
         self._callback = ToolPolicy.callback
 
     def by_name(self, tool: str) -> Ruling | None:
-        if _is_among(tool, self._values.tools_deny):
+        names = tool, tool.rpartition(":")[2]  # A guard holds after its tool has moved to a module.
+        if any(_is_among(name, self._values.tools_deny) for name in names):
             return "deny"
-        if _is_among(tool, self._values.tools_ask):
+        if any(_is_among(name, self._values.tools_ask) for name in names):
             return "ask"
         return "allow" if _is_among(tool, self._values.tools_allow) else None
 

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 
 from agentic_nb.errors import Invalid, Problem, WorkflowError, closest, suggest
+from agentic_nb.events.values import PLACEHOLDER
 from agentic_nb.models.endpoints import Endpoint, endpoints_of
 from agentic_nb.models.providers import BUILT_IN, TIER_CHAINS, Providers
 from agentic_nb.settings.loading import Settings
 from agentic_nb.settings.schema import TIERS
 
-PLACEHOLDER = "placeholder"
 AUTO = "auto"  # As a model's id: the server is asked what it has.
 DEFAULT_TIER = 2
 

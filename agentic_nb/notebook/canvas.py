@@ -6,7 +6,6 @@ Everything travels as custom messages, because trait updates stall while a cell 
 import asyncio
 import os
 from collections import deque
-from pathlib import Path
 from typing import Any, ClassVar
 
 from anywidget import AnyWidget
@@ -21,10 +20,9 @@ from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.views import wire
 from agentic_nb.views.feed import Feed
 from agentic_nb.views.gates import parse_cells, parse_edits
-from agentic_nb.views.html import still_html
+from agentic_nb.views.report import STATIC
 from agentic_nb.views.subject import Drawable
 
-_STATIC = Path(__file__).parent / "static"
 _LEAST_INTERVAL = 0.125  # Jupyter's server drops messages that come much faster.
 _CLOCK_INTERVAL = 1.0
 _KEPT_AFTER_ENDING = 10  # Each keeps its run's values in memory.
@@ -32,8 +30,8 @@ _REQUESTS: TypeAdapter[wire.Request] = TypeAdapter(wire.Request)
 
 
 class Canvas(AnyWidget):
-    _esm = (_STATIC / "canvas.js").read_text(encoding="utf-8")
-    _css = (_STATIC / "canvas.css").read_text(encoding="utf-8")
+    _esm = (STATIC / "canvas.js").read_text(encoding="utf-8")
+    _css = (STATIC / "canvas.css").read_text(encoding="utf-8")
     _retired: ClassVar[deque["Canvas"]] = deque()
     canvas_id = Unicode().tag(sync=True)
 
@@ -51,10 +49,9 @@ class Canvas(AnyWidget):
         if self._run:
             self._run.events.subscribe(self._on_event)
 
-    def still(self) -> str:
+    def around(self, still: str) -> str:
         """HTML that stands alone, and that this canvas takes over again while it lives."""
-        tag = "agentic-nb-still"
-        return f'<{tag} data-canvas="{self.canvas_id}">{still_html(self._subject)}</{tag}>'
+        return f'<agentic-nb-still data-canvas="{self.canvas_id}">{still}</agentic-nb-still>'
 
     def retire(self) -> None:
         """Lets newer canvases close this one, which leaves its still picture."""

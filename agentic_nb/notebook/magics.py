@@ -3,7 +3,9 @@
 import argparse
 import asyncio
 import re
-import shlex
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -16,9 +18,10 @@ from agentic_nb.commands.arguments import (
     cell_parser,
     command_parser,
     parse_inputs,
+    parse_line,
     run_options,
 )
-from agentic_nb.commands.notebooks import NotebookJob, NotebookRun, notebook_job, run_notebook
+from agentic_nb.commands.headless.job import NotebookJob, NotebookRun, notebook_job
 from agentic_nb.commands.runs import decide, prune_as_asked, runs_asked_for
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import PlainError, Problem, WorkflowError
@@ -29,15 +32,15 @@ from agentic_nb.notebook.presenting import (
     explorable_html,
     present,
     present_at_first_gate,
+    shown_run,
 )
+from agentic_nb.notebook.reporting import report_to_runner
 from agentic_nb.notebook.transformers import await_magics, claim_cell
 from agentic_nb.runtime import library
-from agentic_nb.runtime.blocking import run_blocking
-from agentic_nb.runtime.history import get_run
+from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.workflow import Workflow, loads
-from agentic_nb.threads import start_in_thread
 from agentic_nb.version import __version__
 
 _VARIABLE = re.compile(r"\$([^\W\d]\w*)|\$?\{([^\W\d]\w*)\}")
@@ -46,10 +49,11 @@ _VARIABLE = re.compile(r"\$([^\W\d]\w*)|\$?\{([^\W\d]\w*)\}")
 def install(shell: InteractiveShell) -> None:
     shell.register_magics(WorkflowMagics)
     prevent_lost_requests()
+    report_to_runner()
     Workflow.attend = present_at_first_gate
     if shell.display_formatter:
-        for drawable in (Workflow, Run):
-            shell.display_formatter.formatters["text/html"].for_type(drawable, explorable_html)
+        shell.display_formatter.formatters["text/html"].for_type(Workflow, explorable_html)
+        shell.display_formatter.mimebundle_formatter.for_type(Run, shown_run)
     if await_magics not in shell.input_transformers_post:
         shell.input_transformers_cleanup.insert(0, claim_cell)
         shell.input_transformers_post.append(await_magics)
@@ -90,9 +94,18 @@ class WorkflowMagics(Magics):
         if (arguments := _parse(command_parser("%workflow", in_notebook=True), line)) is None:
             return None
         namespace = host.notebook_namespace()
-        if job := notebook_job(arguments):
+        job = notebook_job(arguments)
+        if arguments.command == "sweep":
+            from agentic_nb.commands.headless.sweeping import run_sweep
+
+            with stay_interruptible():
+                return await run_sweep(job, arguments.table, arguments.jobs, _Printed())
+        if job:
             return await _run_notebook(job)
         match arguments.command:
+            case "run" | "resume" if arguments.output:
+                remedy = "Remove it: this notebook gets the run's record."
+                raise WorkflowError(Problem("Here, -o applies only to a notebook.", remedy))
             case "run" | "resume":
                 run = await self._run(
                     workflow_to_run(arguments, namespace), arguments, not as_statement
@@ -101,12 +114,28 @@ class WorkflowMagics(Magics):
             case "runs":
                 return runs_asked_for(arguments)
             case "show":
-                return get_run(arguments.run)
+                from agentic_nb.commands.naming import run_named
+
+                return run_named(arguments.run)
+            case "diff":
+                from agentic_nb.commands.comparing import diff
+
+                return diff(arguments.a, arguments.b)
+            case "export":
+                from agentic_nb.commands.exporting import export
+
+                return export(arguments.run, arguments.output, arguments.format)
+            case "save":
+                from agentic_nb.commands.saving import save
+
+                cells = host.shell().history_manager.input_hist_parsed
+                return save(arguments.target, cells, arguments.force)
             case "approve" | "reject" | "prune":
                 print((prune_as_asked if arguments.command == "prune" else decide)(arguments))
                 return None
             case "validate":
-                workflows = validate(arguments.targets, namespace)
+                found = validate(arguments.targets, namespace)
+                workflows = [workflow for each in found.values() for workflow in each]
                 return workflows[0] if len(workflows) == 1 else workflows
             case "list" if arguments.what == "models":
                 from agentic_nb.commands.models import list_models
@@ -164,17 +193,16 @@ class WorkflowMagics(Magics):
 
 def _parse(parser: Parser, line: str) -> argparse.Namespace | None:
     """None after `--help`."""
-    lexer = shlex.shlex(re.sub(r"\s#\s[^'\"]*$", "", f" {line}"), posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""  # For Windows paths.
-    try:
-        arguments = parser.parse_args(list(lexer))
-    except ValueError:
-        raise WorkflowError(Problem("a quote is never closed.", "Close it.", parser.prog)) from None
-    except SystemExit:
+    if (arguments := parse_line(parser, line)) is None:
         return None
-    for name in ("target", "run", "resume"):
-        if value := _expand(getattr(arguments, name, None)):
-            setattr(arguments, name, value.id if isinstance(value, Run) else str(value))
+    takes_objects = getattr(arguments, "command", "") in ("show", "diff", "export", "sweep")
+    for name in ("target", "run", "resume", "replay", "a", "b", "table", "output"):
+        value = getattr(arguments, name, None)
+        if (value := _expand(str(value) if name == "output" and value else value)) is None:
+            continue
+        if not (takes_objects and name in ("run", "a", "b", "table")):
+            value = value.id if isinstance(value, Run) else str(value)
+        setattr(arguments, name, Path(value) if name == "output" else value)
     return arguments
 
 
@@ -214,10 +242,21 @@ def _cell_id() -> str | None:
     return cell_id
 
 
+class _Printed:
+    tell = staticmethod(print)
+
+    def show_active(self, text: str) -> None:
+        pass
+
+
 async def _run_notebook(job: NotebookJob) -> NotebookRun:
+    from agentic_nb.commands.headless.running import run_notebook, stopping_on_cancel
+
     if job.notice:
         print(job.notice)
-    ended = await start_in_thread(lambda: run_notebook(job)).result()
+    with stay_interruptible():
+        work = partial(run_notebook, replace(job, detail="outputs"), _Printed())
+        ended = await stopping_on_cancel(work)
     if ended.error:
         raise NotebookFailed(f"{ended.error}\nThe executed notebook is {ended.notebook}.")
     return ended

@@ -2,19 +2,23 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
+from typing import Any
 
 from IPython.display import display
 
 from agentic_nb import host
+from agentic_nb.commands.outputs import saved_output
 from agentic_nb.events.kinds import Event, GateOpened, RunEnded
 from agentic_nb.notebook.capture import capture_output
 from agentic_nb.notebook.old_kernels import deliver_clicks_at_once
+from agentic_nb.notebook.reporting import notebook_folder
 from agentic_nb.runtime.console import ask_on_stdin, attend_as_text, print_progress
 from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.runtime.run import Run
 from agentic_nb.views.html import still_html
 from agentic_nb.views.subject import Drawable
-from agentic_nb.views.terminal import run_line
 
 _PATIENCE_SECONDS = 15  # For a browser to load the canvas.
 
@@ -37,7 +41,7 @@ def present(run: LiveRun, in_background: bool) -> None:
 
         def on_event(event: Event) -> None:
             if isinstance(event, RunEnded):
-                display(_saved_output(run, still_html(run.subject)), raw=True)
+                display(saved_output(run, notebook_folder()), raw=True)
 
         run.events.subscribe(on_event)
 
@@ -60,14 +64,25 @@ def present_at_first_gate(run: LiveRun) -> None:
 
 
 def explorable_html(drawn: Drawable) -> str:
-    """How a bare `Workflow` or `Run` is displayed."""
+    """How a bare `Workflow` is displayed."""
+    return _cover_for(drawn)(still_html(drawn.subject))
+
+
+def shown_run(run: Run, **ignored: object) -> dict[str, Any]:
+    """How a bare `Run` is displayed. One that was started from Python gets its record so."""
+    if run.state.ended is None:
+        return {"text/html": explorable_html(run)}
+    return saved_output(run, notebook_folder(), _cover_for(run)) | {"text/plain": repr(run)}
+
+
+def _cover_for(drawn: Drawable) -> Callable[[str], str]:
     if not can_use_canvas() or drawn.subject.state.is_active:
-        return still_html(drawn.subject)
+        return str
     from agentic_nb.notebook.canvas import Canvas
 
     canvas = Canvas(drawn)
     canvas.retire()
-    return canvas.still()
+    return canvas.around
 
 
 def _show_canvas(run: LiveRun, can_prompt: bool) -> None:
@@ -96,11 +111,7 @@ def _show_canvas(run: LiveRun, can_prompt: bool) -> None:
         if isinstance(event, RunEnded):
             during.close()
             # A widget hides every other form beside it, and is dead once the notebook is reopened.
-            handle.update(_saved_output(run, canvas.still()), raw=True)
+            handle.update(saved_output(run, notebook_folder(), canvas.around), raw=True)
             canvas.retire()
 
     run.events.subscribe(on_event)
-
-
-def _saved_output(run: LiveRun, html: str) -> dict[str, str]:
-    return {"text/html": html, "text/plain": run_line(run.subject)}

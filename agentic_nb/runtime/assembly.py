@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentic_nb.effects.asking import Asker
 from agentic_nb.effects.consent import Consent
 from agentic_nb.effects.journal import Journal
+from agentic_nb.effects.tape import Tape
 from agentic_nb.engine.call import Runner
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.guard.approvals import Approvals
@@ -54,6 +55,7 @@ class Assembly:
         self._settings = settings
         self._checked = checked
         self._asker = Asker(approvals, journal)
+        self.tape = Tape(journal, redact, self._asker)
         self._consent = Consent(self._asker)
         self._closers: list[Callable[[], Awaitable[None]]] = []
         self._children: dict[tuple[Definition, bool], dict[str, Runner]] = {}
@@ -104,7 +106,7 @@ class Assembly:
 
                 return ToolRunner(step, action, definition.source, self._tool_door)
             case ApprovalAction():
-                return ApprovalRunner(action, self._asker)
+                return ApprovalRunner(action, self._asker, self.tape)
             case WorkflowAction(child):
                 if (key := (child, caps_dollars)) not in self._children:
                     self._children[key] = self._build(child, child.steps.values(), caps_dollars)
@@ -119,7 +121,7 @@ class Assembly:
         from agentic_nb.steps.model import ModelRunner
 
         toolbox = Toolbox(action.tools, source, self._tool_door, self._screen)
-        runner = ModelRunner(step, action, self._door, self._screen, toolbox, self.journal)
+        runner = ModelRunner(step, action, self._door, self._screen, toolbox, self.tape)
         if caps_dollars:
             runner.require_prices()
         return runner
@@ -136,7 +138,7 @@ class Assembly:
     def _tool_door(self) -> "ToolDoor":
         from agentic_nb.effects.tool_door import ToolDoor
 
-        door = ToolDoor(self._settings, self._consent, self.redact, self._sanitizer, self.journal)
+        door = ToolDoor(self._settings, self._consent, self.redact, self._sanitizer, self.tape)
         self._closers.append(door.close)
         return door
 
@@ -144,7 +146,7 @@ class Assembly:
     def _screen(self) -> "Screen":
         from agentic_nb.effects.screening import Screen
 
-        return Screen(self._sanitizer, self._consent)
+        return Screen(self._sanitizer, self._consent, self.tape.is_offline)
 
     @cached_property
     def _sanitizer(self) -> Sanitizer:

@@ -4,6 +4,7 @@ import asyncio
 import math
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 
 from agentic_nb import host
@@ -28,13 +29,14 @@ _TOOL_PROMPT = "Approve? y, n, or rest to allow it for the rest of this step, th
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
 
 
-def print_progress(run: LiveRun) -> None:
+def print_progress(run: LiveRun, tell: Callable[[str], None] = host.tell) -> None:
     """A line for each step that has ended, and for each as it ends from now on."""
-    from agentic_nb.views.terminal import printable, run_line, step_line
+    from agentic_nb.printing import printable
+    from agentic_nb.views.terminal import run_line, step_line
 
     for name, step in run.steps.items():
         if step.ended:
-            host.tell(step_line(run.subject, name))
+            tell(step_line(run.subject, name))
 
     last_fault = -math.inf
 
@@ -44,13 +46,13 @@ def print_progress(run: LiveRun) -> None:
             # Retries can take minutes, which would otherwise look like a hang.
             if event.error and time.monotonic() > last_fault + _SECONDS_BETWEEN_FAULTS:
                 last_fault = time.monotonic()
-                host.tell(printable(f"! {event.step}  {shorten(event.error, 200)}"))
+                tell(printable(f"! {event.step}  {shorten(event.error, 200)}"))
         elif isinstance(event, StepEnded) and event.step in run.steps:
-            host.tell(step_line(run.subject, event.step))
+            tell(step_line(run.subject, event.step))
         elif isinstance(event, RunDescribed) and event.changes:
-            host.tell(printable(f"Resuming, but {'; '.join(event.changes)}."))
+            tell(printable(f"Resuming, but {'; '.join(event.changes)}."))
         elif isinstance(event, RunEnded):
-            host.tell(run_line(run.subject))
+            tell(run_line(run.subject))
 
     run.events.subscribe(on_event)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from agentic_nb.effects.replay import MODEL, WholeParts
 from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Event
@@ -32,17 +33,23 @@ def get_run(name: str) -> Run:
     summary = find_run(store, name)
     values = Values(store, summary.id, redact, settings.values.store_value_mb)
     events = events_of(store, summary)
-    described = last_description(events)
-    snapshot = snapshot_of(described, values, {})
-    definition = StoredLibrary(snapshot).load_root()
-    start = max(n for n, event in enumerate(events) if isinstance(event, kinds.RunStarted))
-    state = folded([*events[:start], *(_unpacked(event, values) for event in events[start:])])
+    subject = subject_of(events, values, redact, summary.status is INTERRUPTED)
+    return Run(subject, store, values, lambda: events)
+
+
+def subject_of(
+    events: Sequence[Event], values: Values, redact: Redactor, has_died: bool = True
+) -> Subject:
+    """`has_died` is for events that stop before the run's end."""
+    described, start = last_description(events), last_start(events)
+    definition = StoredLibrary(snapshot_of(described, values, {})).load_root()
+    state = folded([*events[:start], *_readable(events[start:], values)])
     state.inexact = dict(_losses(state))
-    if summary.status is INTERRUPTED:
+    if has_died and state.is_active:
         state.interrupt(max(getattr(event, "at", 0) for event in events))
     inputs = {name: values.unpack(given.packed).value for name, given in described.inputs.items()}
     origins = {name: given.origin for name, given in described.inputs.items()}
-    return Run(Subject(definition, state, redact, inputs, origins, summary.id), store, values)
+    return Subject(definition, state, redact, inputs, origins, values.run)
 
 
 def find_run(store: Store, name: str) -> Summary:
@@ -62,6 +69,10 @@ def events_of(store: Store, summary: Summary) -> list[Event]:
         message = f"The run {summary.id} has not got as far as its first step."
         raise WorkflowError(Problem(message, "If it is interrupted, run the workflow anew."))
     return events
+
+
+def last_start(events: Sequence[Event]) -> int:
+    return max(n for n, event in enumerate(events) if isinstance(event, kinds.RunStarted))
 
 
 def last_description(events: Sequence[Event]) -> kinds.RunDescribed:
@@ -93,6 +104,24 @@ def _losses(state: RunState) -> Iterator[tuple[str, str]]:
             yield name, loss
 
 
+def _readable(events: Sequence[Event], values: Values) -> Iterator[Event]:
+    """As a watcher of the live run would have had them."""
+    whole_parts, open_turns = WholeParts(), set()
+    for event in events:
+        if isinstance(event, kinds.Asked) and event.kind == "model":
+            parts = whole_parts.of(event)
+            open_turns.add(event.key)
+            asked = parts[MODEL], parts["system prompt"], parts["prompt"]
+            yield kinds.ModelAsked(event.step, event.item, *asked, ())
+        elif isinstance(event, kinds.Answered) and event.key in open_turns:
+            from agentic_nb.effects.reel import as_reply
+
+            reply = as_reply(event.packed).transcript
+            yield kinds.ReplyGrew(event.step, event.item, reply, whole=True)
+        else:
+            yield _unpacked(event, values)
+
+
 def _unpacked(event: Event, values: Values) -> Event:
     if isinstance(event, kinds.StepEnded | kinds.ItemEnded | kinds.RunEnded):
         return replace(event, outcome=_with_values(event.outcome, values))
@@ -100,7 +129,8 @@ def _unpacked(event: Event, values: Values) -> Event:
         return replace(event, labels=_with_values(event.labels, values))
     if isinstance(event, kinds.GateOpened | kinds.GateClosed):
         content = values.unpack(event.gate.packed).value
-        return replace(event, gate=replace(event.gate, content=content or {}))
+        shown = content if isinstance(content, dict) else {"content": content} if content else {}
+        return replace(event, gate=replace(event.gate, content=shown))
     return event
 
 

@@ -17,7 +17,7 @@ from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.spec.text import quantity
 from agentic_nb.store.base import Release, StoreError, Summary
 from agentic_nb.store.code import OWN_CODE
-from agentic_nb.store.digests import Opaque, digest, fingerprint
+from agentic_nb.store.digests import digest, fingerprint, loose_digest
 from agentic_nb.store.values import withheld
 from agentic_nb.threads import start_in_thread
 from agentic_nb.tools.declaration import traits_of
@@ -47,6 +47,8 @@ class Keeping:
     files: Mapping[str, str]  # Of the inputs that are tables.
     only: Sequence[str]
     resumption: Resumption | None
+    replay: str | None
+    notebook: str | None = None
     _release: Release | None = None
     _seen: Sequence[FunctionSeen] = ()
 
@@ -101,7 +103,8 @@ class Keeping:
         if self.resumption:
             changes = [*self._changes(self.resumption, inputs), *changes]
         definition = journal.values.pack_any(self.snapshot.text)
-        return [RunDescribed(definition, inputs, self.only, changes), *seen]
+        described = RunDescribed(definition, inputs, self.only, changes, self.replay, self.notebook)
+        return [described, *seen]
 
     def _parts(self, name: str) -> dict[str, str]:
         return fingerprint(self.journal.functions[name], is_strict=False)
@@ -110,13 +113,8 @@ class Keeping:
         value, origin = self.subject.inputs[name], self.subject.input_origins[name]
         if self.subject.definition.inputs[name].secret:
             return StoredInput(origin, withheld("it is secret"))
-        try:
-            content = digest(value, is_strict=False)
-        except Opaque:
-            content = None
-        return StoredInput(
-            origin, self.journal.values.pack_any(value), content, self.files.get(name)
-        )
+        packed = self.journal.values.pack_any(value)
+        return StoredInput(origin, packed, loose_digest(value), self.files.get(name))
 
     def _changes(self, resumption: Resumption, inputs: Mapping[str, Any]) -> Iterator[str]:
         earlier = resumption.described

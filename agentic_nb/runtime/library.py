@@ -1,6 +1,7 @@
 """Finds workflows by name: in cells, then in the user's folder, then among those we ship."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,20 @@ _defined: dict[str, Source] = {}
 
 
 def define(name: str, source: Source) -> None:
+    _defined.pop(name, None)  # So that the newest is last.
     _defined[name] = source
+
+
+@contextlib.contextmanager
+def apart_from_this_kernel() -> Iterator[None]:
+    """For checking another notebook, whose cells define workflows of their own."""
+    ours = dict(_defined)
+    _defined.clear()
+    try:
+        yield
+    finally:
+        _defined.clear()
+        _defined.update(ours)
 
 
 def available(beside: Path | None = None) -> dict[str, Source | Path]:
@@ -139,8 +153,8 @@ class StoredLibrary(Library):
     """For looking at a stored run. It takes every name on trust, and reads no file."""
 
     def __init__(self, stored: Snapshot) -> None:
-        super().__init__(replace(stored.root, namespace=_Anything()))
-        self._earlier = {n: replace(s, namespace=_Anything()) for n, s in stored.parts.items()}
+        super().__init__(replace(stored.root, namespace=AnyName()))
+        self._earlier = {n: replace(s, namespace=AnyName()) for n, s in stored.parts.items()}
 
     def workflow(self, name: str, caller: Source) -> Definition:
         return self._load(self._earlier[part_name("workflow", name, caller)], name)
@@ -149,6 +163,6 @@ class StoredLibrary(Library):
         return str(self._earlier[part_name("prompt file", path, caller)].content)
 
 
-class _Anything(dict[str, Any]):
+class AnyName(dict[str, Any]):
     def __contains__(self, name: object) -> bool:
         return True

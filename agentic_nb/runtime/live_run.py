@@ -15,6 +15,7 @@ from agentic_nb.events.stream import EventStream
 from agentic_nb.events.values import Decision, Gate, Outcome
 from agentic_nb.runtime.assembly import Assembly
 from agentic_nb.runtime.keeping import Keeping, summary_of
+from agentic_nb.runtime.packages import package_versions
 from agentic_nb.runtime.run import Run
 
 
@@ -23,10 +24,10 @@ class LiveRun(Run):
         self, keeping: Keeping, parts: Assembly, runners: Mapping[str, Runner], sample: int | None
     ) -> None:
         journal = parts.journal
-        super().__init__(keeping.subject, journal.store, journal.values)
+        super().__init__(keeping.subject, journal.store, journal.values, journal.recorder.history)
         self.events = EventStream(self.state)
         self.approvals = parts.approvals
-        self._keeping = keeping
+        self.keeping = keeping
         self._parts = parts
         self._runners = runners
         self._sample = sample
@@ -42,7 +43,7 @@ class LiveRun(Run):
 
     async def execute(self) -> None:
         """Runs to the end, once. How it ended is in `status`."""
-        definition, keeping, emit = self.subject.definition, self._keeping, self.events.emit
+        definition, keeping, emit = self.subject.definition, self.keeping, self.events.emit
         emit(RunStarted(time.time(), list(definition.steps), self._sample))
         outcome = Outcome(CANCELLED, error="The run was cancelled.")
         try:
@@ -53,7 +54,7 @@ class LiveRun(Run):
                     self._parts.journal.recorder.commit()
                 executor = Executor(definition, self._runners, self.inputs, self._execution)
                 self._active = asyncio.get_running_loop(), executor
-                outcome = await executor.run()
+                outcome = self._parts.tape.verdict(await executor.run())
                 if packing := self._parts.journal.pack(outcome):
                     await packing
             finally:
@@ -61,7 +62,7 @@ class LiveRun(Run):
                 for seen in await keeping.functions_at_the_end():
                     emit(seen)
         finally:
-            emit(RunEnded(time.time(), keeping.verdict(outcome)))
+            emit(RunEnded(time.time(), keeping.verdict(outcome), package_versions()))
             self.events.close()
             keeping.commit()
             keeping.release()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Any, TypedDict
+from typing import Any
 
 from agentic_nb import host
 from agentic_nb.effects.cache import Cache, Policy
@@ -20,6 +20,8 @@ from agentic_nb.runtime.history import find_run
 from agentic_nb.runtime.keeping import Keeping
 from agentic_nb.runtime.library import Library
 from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.runtime.options import Names, Options, check_options
+from agentic_nb.runtime.replaying import Wanted, open_replay, stand_ins_for_secrets
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import Settings, load_settings
@@ -32,17 +34,6 @@ from agentic_nb.store.opening import open_store
 from agentic_nb.store.recorder import Recorder
 from agentic_nb.store.values import Values
 from agentic_nb.views.subject import Subject
-
-Names = str | Iterable[str]
-
-
-class Options(TypedDict, total=False):
-    only: Names
-    approve: Names
-    sample: int | None
-    fresh: bool
-    cache: bool | None
-    resume: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,52 +51,60 @@ class Loaded:
 def prepare(
     loaded: Loaded, given: Mapping[str, Any], variables: Mapping[str, Any] | None, options: Options
 ) -> LiveRun:
-    _check(options)
+    check_options(options)
     definition, settings, redact = loaded.definition, load_settings(), Redactor()
     redact.add_keys(settings.variables.keys_at_hand())
-    store = open_store(settings.values)
+    source = options.get("replay") or settings.values.replay
+    may_go_live = options.get("live_on_miss") or settings.values.live_on_miss
+    store = open_store(settings.values, is_offline=bool(source and not may_go_live))
     with contextlib.ExitStack() as undo:
         run_id, resumption = _take_up(store, options.get("resume"), definition)
         values = Values(store, run_id, redact, settings.values.store_value_mb)
         only, sample, restored = options.get("only") or (), options.get("sample"), {}
+        if source and not may_go_live:
+            given = {**given, **stand_ins_for_secrets(definition, given, variables or {})}
         if resumption:
             undo.callback(resumption.release)
             only, sample = only or resumption.described.only, sample or resumption.state.sample
+            if not source and resumption.described.replay:  # Only one that may go live is stored.
+                source, may_go_live = resumption.described.replay, True
             restored = resumption.stored_inputs(definition, values, given, variables or {})
             resumption.state.restart(definition.steps)
+        elif options.get("live_on_miss") and not source:
+            raise WorkflowError(Problem("--live-on-miss is for a replay.", "Add --replay FILE."))
         given = {**restored, **given}
         inputs, origins = bind_inputs(definition.name, definition.inputs, given, variables)
         if resumption:
             origins |= {name: resumption.described.inputs[name].origin for name in restored}
         redact.add(definition.secrets_among(inputs))
+        chosen = _known(only, definition.steps, "step", definition)
+        replay, path = None, Path(source).expanduser().absolute() if source else None
+        if path:
+            wanted = Wanted(definition, loaded.snapshot, inputs, chosen, sample)
+            replay = open_replay(path, may_go_live, wanted)
 
-        recorder = Recorder(store, values)
+        recorder = Recorder(store, values, resumption.events if resumption else ())
         cache = Cache(store, values, recorder, _policy(definition, settings, options))
-        journal = Journal(store, values, recorder, cache, resumption.past if resumption else None)
+        past = resumption.past if resumption else None
+        journal = Journal(store, values, recorder, cache, past, replay)
         approvals = _approvals(definition, settings, options.get("approve") or ())
         parts = Assembly(settings, approvals, redact, journal, loaded.checked)
-        chosen = _known(only, definition.steps, "step", definition)
         runners = parts.runners(definition, _needed_for(chosen, definition))
 
         state = resumption.state if resumption else RunState(definition.steps)
         subject = Subject(definition, state, redact, inputs, origins, run_id)
         files = _table_files(definition, {**(variables or {}), **given})
-        keeping = Keeping(subject, journal, loaded.snapshot, files, chosen, resumption)
+        keeping = Keeping(
+            subject,
+            journal,
+            loaded.snapshot,
+            files,
+            chosen,
+            resumption,
+            str(path) if path else None,
+        )
         undo.pop_all()
     return LiveRun(keeping, parts, runners, sample)
-
-
-def _check(options: Options) -> None:
-    for name in options.keys() - Options.__annotations__.keys():
-        remedy = suggest(
-            name, Options.__annotations__, "Inputs go in a dict, as the first argument."
-        )
-        raise WorkflowError(Problem(f'A run has no option "{name}".', remedy))
-    sample = options.get("sample")
-    if sample is not None and (type(sample) is not int or sample < 1):
-        raise WorkflowError(Problem(f"A sample can't have {sample!r} items.", "Give 1 or more."))
-    if options.get("fresh") and options.get("cache"):
-        raise WorkflowError(Problem("--fresh and --cache say opposite things.", "Give one."))
 
 
 def _take_up(

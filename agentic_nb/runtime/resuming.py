@@ -26,6 +26,7 @@ class Resumption:
         except BaseException:
             self.release()
             raise
+        self.events = events
         self.described = history.last_description(events)
         self.state = history.folded(events)
 

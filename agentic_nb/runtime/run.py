@@ -1,12 +1,12 @@
 """`Run`: one execution of a workflow, while it goes on, afterwards, or read from the store."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from agentic_nb import host
 from agentic_nb.errors import Invalid, PlainError, Problem, WorkflowError, suggest
-from agentic_nb.events.kinds import Kept, without_items
+from agentic_nb.events.kinds import Event, Kept, without_items
 from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
 from agentic_nb.events.step_state import StepState
 from agentic_nb.events.values import Decision, Gate, Usage
@@ -23,14 +23,21 @@ if TYPE_CHECKING:
 
 
 class Run(Drawable):
-    def __init__(self, subject: Subject, store: Store, values: Values) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        store: Store | None,
+        values: Values,
+        history: Callable[[], Sequence[Event]],
+    ) -> None:
         self.subject = subject
         self.id = subject.run_id
         self.state = subject.state
         self.inputs = subject.inputs
         self.input_origins = subject.input_origins
         self._store = store
-        self._values = values
+        self.values = values
+        self.history = history
 
     @property
     def name(self) -> str:
@@ -84,6 +91,16 @@ class Run(Drawable):
         return list(self.state.changes)
 
     @property
+    def replayed(self) -> int:
+        """How many replies, tool results and decisions came from a record."""
+        return self.state.replayed
+
+    @property
+    def packages(self) -> Mapping[str, str]:
+        """The versions of Python and of the packages that had been imported by its end."""
+        return self.state.packages
+
+    @property
     def waiting(self) -> dict[str, Gate]:
         """The gates that can be answered, by path."""
         return self.state.unanswered | {g.path: g for g in list(self.state.gates.values())}
@@ -120,11 +137,12 @@ class Run(Drawable):
             edited(step.outputs, replace(gate, choices=owner.choices_above(step)), edits)
         else:
             edited({}, gate, edits)
-        packed = self._values.pack_any(dict(edits), is_inline=True)
+        packed = self.values.pack_any(dict(edits), is_inline=True)
         if loss := loss_of(packed):
             raise Invalid(f"The edits can't be stored: {loss}.", "Resume, and answer it then.")
         comment = self.subject.redact(decision.comment)
         decision = replace(decision, edited=tuple(edits), comment=comment)
+        assert self._store
         return self._store.answer(self.id, Kept(gate.path, None, gate.key, packed, decision))
 
     def corrections(self, gate: str, table: str | None = None) -> Any:
@@ -188,12 +206,19 @@ class RunFailed(PlainError):
         lines = [shorten(line, 2000) for line in (run.error or "").splitlines()[:40]]
         traceback = run.state.outcome.traceback
         parts = [f"{run.name} ended {run.status}.", *lines]
-        if run.status is not REJECTED:
-            program = "%workflow" if host.shell() else "agentic-nb"
-            parts.append(f"To go on from here: {program} resume {run.id}")
+        is_stored = run._store and (run._store.is_durable or not run.state.replay)
+        if run.status is not REJECTED and is_stored:
+            parts.append(f"To go on from here: {_how_to_resume(run)}")
         parts += ["", traceback] if traceback else []
         super().__init__("\n".join(parts).rstrip())
         self.run = run
+
+
+def _how_to_resume(run: Run) -> str:
+    if host.kernel() and not host.is_attended():  # Its functions are in a notebook.
+        is_noted = run.state.notebook is not None
+        return f"agentic-nb resume {run.id if is_noted else 'EXECUTED_NOTEBOOK'}"
+    return f"{'%workflow' if host.shell() else 'agentic-nb'} resume {run.id}"
 
 
 class RunWaiting(RunFailed):

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,29 @@ class Snapshot:
         }
         return json.dumps({"sources": packed, "loss": self.loss})
 
+    @cached_property
+    def hash(self) -> str:
+        """The same wherever its files are, and in a file as in a cell."""
+        contents = (source.content for source in (self.root, *self.parts.values()))
+        texts = [each.strip() if isinstance(each, str) else to_data(each) for each in contents]
+        return sha256(json.dumps(texts).encode()).hexdigest()
+
+    def portable(self) -> "Snapshot":
+        """With paths that say nothing of this machine."""
+        sources = (self.root, *self.parts.values())
+        folders = dict.fromkeys(str(source.path.parent) for source in sources if source.path)
+        aliases = {"": ""} | {folder: f"folder{n}" for n, folder in enumerate(folders)}
+
+        def moved(source: Source) -> Source:
+            path = source.path and Path(aliases[str(source.path.parent)], source.path.name)
+            return replace(source, path=path)
+
+        parts = {}
+        for name, source in self.parts.items():
+            part, _, folder = name.rpartition("\n")
+            parts[f"{part}\n{aliases[folder]}"] = moved(source)
+        return Snapshot(moved(self.root), parts, self.loss)
+
     @classmethod
     def read(cls, text: str, loss: str | None, namespace: Mapping[str, Any]) -> "Snapshot":
         data = json.loads(text)
@@ -42,12 +66,23 @@ class Snapshot:
         }
         return cls(sources.pop(""), sources, loss or data["loss"])
 
+    def outline(self) -> dict[str, Any]:
+        """Its keys, steps, children and prompt files, by what a message calls them."""
+        data = _data(self.root)
+        keys = {f"`{key}`": v for key, v in data.items() if key != "steps" and key[:1] != "_"}
+        steps = {f'step "{step["name"]}"': step for step in data["steps"]}
+        parts = {name.splitlines()[0]: to_data(part.content) for name, part in self.parts.items()}
+        return steps | keys | parts
+
     def changes_since(self, earlier: "Snapshot") -> Iterator[str]:
-        if self.root.content != earlier.root.content:
-            yield from _changed_keys(_data(earlier.root), _data(self.root))
-        for name in self.parts.keys() & earlier.parts.keys():
-            if self.parts[name].content != earlier.parts[name].content:
-                yield f"{name.splitlines()[0]} changed"
+        if self.hash != earlier.hash:
+            old, new = earlier.outline(), self.outline()
+            for name in (name for name in new | old if old.get(name) != new.get(name)):
+                is_step = name.startswith("step")
+                verb = (
+                    "was added" if name not in old else "changed" if name in new else "was removed"
+                )
+                yield f"{name} {verb if is_step else 'changed'}"
 
     def _packed(self, content: str | Mapping[str, Any]) -> Any:
         room = 20 * limits.FILE_CHARACTERS
@@ -60,15 +95,4 @@ class Snapshot:
 
 def _data(source: Source) -> Any:
     content = source.content
-    return read_yaml(content, "", Report()).data if isinstance(content, str) else to_data(content)
-
-
-def _changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
-    old, new = ({step["name"]: step for step in data["steps"]} for data in (before, after))
-    for name in new | old:
-        if old.get(name) != new.get(name):
-            verb = "was added" if name not in old else "changed" if name in new else "was removed"
-            yield f'step "{name}" {verb}'
-    for key in {**after, **before}:
-        if key != "steps" and not key.startswith("_") and before.get(key) != after.get(key):
-            yield f"`{key}` changed"
+    return to_data(read_yaml(content, "", Report()).data if isinstance(content, str) else content)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Unpack
 
 from agentic_nb import host
 from agentic_nb.errors import Invalid, Problem, WorkflowError
@@ -13,7 +13,8 @@ from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
 from agentic_nb.runtime.console import attend_as_text
 from agentic_nb.runtime.history import find_run
 from agentic_nb.runtime.live_run import LiveRun
-from agentic_nb.runtime.preparing import Loaded, Options, prepare
+from agentic_nb.runtime.options import Options
+from agentic_nb.runtime.preparing import Loaded, prepare
 from agentic_nb.runtime.resuming import source_to_resume
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import load_settings
@@ -65,11 +66,20 @@ def _or_notebook(namespace: Mapping[str, Any] | None) -> Mapping[str, Any]:
     return host.notebook_namespace() if namespace is None else namespace
 
 
+class Overseer(Protocol):
+    """Has a say in every run of this process."""
+
+    def adjust(self, workflow: "Workflow", options: Options) -> Options: ...
+
+    def follow(self, run: LiveRun) -> None: ...
+
+
 class Workflow(Drawable):
     """A valid workflow. It can run any number of times, also at once."""
 
     # How the gates of `run` and `arun` reach a person. The notebook extension offers its canvas.
     attend: ClassVar[Callable[[LiveRun], None]] = attend_as_text
+    overseer: ClassVar[Overseer | None] = None
 
     def __init__(self, source: Source, earlier: Snapshot | None = None) -> None:
         self._earlier = earlier
@@ -119,7 +129,11 @@ class Workflow(Drawable):
         loaded = self._loaded
         if self.definition.children:  # A child's cell or file may have changed since the load.
             loaded = Loaded.of(self.definition.source, self._earlier)
-        return prepare(loaded, inputs or {}, variables, options)
+        if (overseer := Workflow.overseer) is None:
+            return prepare(loaded, inputs or {}, variables, options)
+        run = prepare(loaded, inputs or {}, variables, overseer.adjust(self, options))
+        overseer.follow(run)
+        return run
 
     def __repr__(self) -> str:
         return f"<Workflow {self.name!r}: {len(self.definition.steps)} steps>"

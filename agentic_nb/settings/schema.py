@@ -130,6 +130,10 @@ class Values(BaseSettings):
     store: Literal["sqlite", "memory"] = "sqlite"
     store_value_mb: float = Field(default=20, ge=0.1, le=500)
     cache: bool | None = None
+    replay: str | None = None
+    live_on_miss: bool = False
+    record: Literal["full", "picture"] = "full"
+    record_inline_mb: float = Field(default=1, ge=0, allow_inf_nan=False)
     file_base_dir: str | None = None
     shell_allowed_commands: Names = Field(default_factory=list)
     http_allowed_hosts: Names = Field(default_factory=list)

@@ -46,7 +46,7 @@ class Document:
             return Problem(
                 message, fault.remedy, f"{self.label}, at {path}" if path else self.label
             )
-        span = self._span(where)
+        span = self.span_of(where)
         near = self.text.find(fault.near, span.start, span.end) if fault.near else -1
         offset = near if near >= 0 else span.key if at_key else span.start
         return self.problem_at(offset, message, fault.remedy)
@@ -62,11 +62,11 @@ class Document:
         return bisect_right(self._line_starts, offset)
 
     def line_of(self, where: Where) -> int | None:
-        return self.line_at(self._span(where).start) if self.text else None
+        return self.line_at(self.span_of(where).start) if self.text else None
 
     def text_of(self, where: Where) -> str:
         """The YAML of a value, as it was written."""
-        span = self._span(where)
+        span = self.span_of(where)
         indent = span.start - self._line_starts[self.line_at(span.start) - 1]
         return textwrap.dedent(" " * indent + self.text[span.start : span.end]).rstrip()
 
@@ -74,7 +74,7 @@ class Document:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
-    def _span(self, where: Where) -> Span:
+    def span_of(self, where: Where) -> Span:
         """The span of the deepest part of `where` that exists."""
         start = len(self.text) - len(self.text.lstrip())
         span, value = Span(start, start, start), self.data

@@ -31,10 +31,11 @@ def read_text(path: Path) -> str:
         raise Invalid(f"can't read {path}: {reason}.", "Check the path.") from None
 
 
-def read_table(path: Path) -> Rows:
+def read_table(path: Path, as_text: bool = False) -> Rows:
+    """`as_text` leaves the cells of a CSV file as they are written."""
     match path.suffix.lower():
         case ".csv" | ".tsv":
-            return _read_csv(path)
+            return _read_csv(path, as_text)
         case ".jsonl" | ".ndjson":
             return _read_json_lines(path)
         case ".parquet":
@@ -45,7 +46,7 @@ def read_table(path: Path) -> Rows:
     )
 
 
-def _read_csv(path: Path) -> Rows:
+def _read_csv(path: Path, as_text: bool) -> Rows:
     text = read_text(path)
     first_line = text.lstrip().partition("\n")[0]
     if re.fullmatch(r"sep=.\r?", first_line):  # A hint for Excel, which names the delimiter.
@@ -73,7 +74,8 @@ def _read_csv(path: Path) -> Rows:
             fault = f"column {position + 1} has {'a repeated' if name else 'no'} name"
             raise _bad_line(path, header_line, fault, remedy)
         if name:
-            columns[name] = _typed(cells, has_decimal_commas=delimiter == ";")
+            texts = [cell.strip() or None for cell in cells] if as_text else None
+            columns[name] = texts or _typed(cells, has_decimal_commas=delimiter == ";")
     if (
         body
         and _TOTAL.fullmatch(body[-1][1][0].strip())

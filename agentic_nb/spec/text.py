@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,9 @@ from agentic_nb.spec import frames
 LEFT_OUT = "characters left out …]"
 
 _PREVIEW_DEPTH = 4
+_COMPARED_LINES = 1000
+_SHOWN_LINES = 6
+_LINE_CHARACTERS = 150
 _WITHOUT_FIELDS = frozenset({type(None), bool, int, float, str, list})
 
 
@@ -104,6 +107,30 @@ def without_middle(text: str, length: int, cut_before: int = 0) -> str:
     half = min(length, len(text)) // 2
     left_out = len(text) - 2 * half + cut_before
     return f"{text[:half]}\n[… {left_out:,} {LEFT_OUT}\n{text[len(text) - half :]}"
+
+
+def text_changes(before: str, after: str) -> str:
+    """The first lines that differ, after - and +. A long line shows only around its change."""
+    from difflib import unified_diff
+
+    old, new = before.split("\n"), after.split("\n")
+    start = _alike(old, new)
+    old, new = old[start : start + _COMPARED_LINES], new[start : start + _COMPARED_LINES]
+    changed = list(unified_diff(old, new, n=0))[2:]
+    sides = {sign: [line[1:] for line in changed if line[0] == sign] for sign in "-+"}
+    first, second = (next(iter(lines), "") for lines in sides.values())
+    lead = first[: max(0, _alike(first, second) - _LINE_CHARACTERS // 3)]
+    return "\n".join(
+        f"{sign} {shorten(line.replace(lead, '…', bool(lead)), _LINE_CHARACTERS)}"
+        for sign, lines in sides.items()
+        for line in lines[:_SHOWN_LINES] + ["…"] * (len(lines) > _SHOWN_LINES)
+    )
+
+
+def _alike(a: Sequence[str], b: Sequence[str]) -> int:
+    """How long a beginning they share."""
+    unlike = (n for n, pair in enumerate(zip(a, b, strict=False)) if pair[0] != pair[1])
+    return next(unlike, min(len(a), len(b)))
 
 
 def map_text(data: Any, change: Callable[[str], str]) -> Any:

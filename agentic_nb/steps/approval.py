@@ -5,9 +5,10 @@ from collections.abc import Collection
 from functools import partial
 
 from agentic_nb.effects.asking import Asker, new_gate_id, rejection
+from agentic_nb.effects.deciding import Deciding
+from agentic_nb.effects.tape import Tape
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.engine.for_each import outcome_for_all
-from agentic_nb.events.kinds import without_items
 from agentic_nb.events.status import SKIPPED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Gate, Outcome
 from agentic_nb.spec.definition import ApprovalAction, Step
@@ -19,9 +20,10 @@ class ApprovalRunner(Runner):
     holds_slot = False
     applies_own_timeout = True
 
-    def __init__(self, action: ApprovalAction, asker: Asker) -> None:
+    def __init__(self, action: ApprovalAction, asker: Asker, tape: Tape) -> None:
         self._action = action
         self._asker = asker
+        self._tape = tape
 
     def harm_in_sample(self, step: Step, is_below: bool) -> str | None:
         return "a gate"
@@ -30,19 +32,12 @@ class ApprovalRunner(Runner):
         return step.input_names
 
     async def run(self, call: Call) -> Outcome:
-        gate, answer = await self._asker.ask(
-            call,
-            partial(self._gate, call),
-            partial(edited, call.step.outputs),
-            call.step.timeout,
-        )
+        make_gate, apply_edits = partial(self._gate, call), partial(edited, call.step.outputs)
+        gate, answer = await Deciding(
+            self._asker, self._tape, call, make_gate, apply_edits
+        ).decide()
         if answer is None:
-            path = without_items(call.item_path)
-            remedy = (
-                f"To approve it, run {self._asker.how_to_answer(call)}, "
-                f"or pass --approve {path} or set AGENTIC_APPROVE={path}."
-            )
-            return Outcome(WAITING, error=f'Nobody is here to answer "{gate.question}" {remedy}')
+            return Outcome(WAITING, error=self._asker.plea(gate))
         decision = answer.decision
         if not decision.approved:
             return rejection(decision)

@@ -10,10 +10,11 @@ from agentic_nb.agents.enclosures import enclose, separate_media
 from agentic_nb.agents.toolbox import Toolbox
 from agentic_nb.effects.asking import Halted
 from agentic_nb.effects.door import Door
-from agentic_nb.effects.journal import Journal
+from agentic_nb.effects.reel import Reel
 from agentic_nb.effects.replies import Replies
 from agentic_nb.effects.screening import Screen
 from agentic_nb.effects.spending import unpriced
+from agentic_nb.effects.tape import Tape
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.status import SUCCEEDED
@@ -22,7 +23,7 @@ from agentic_nb.models.messages import LIMIT_NAMES, Prompt, Request
 from agentic_nb.models.router import Standing
 from agentic_nb.spec.definition import ModelAction, Step
 from agentic_nb.spec.outputs import object_schema
-from agentic_nb.spec.text import to_data
+from agentic_nb.spec.text import to_data, to_json
 
 
 class ModelRunner(Runner):
@@ -33,15 +34,17 @@ class ModelRunner(Runner):
         door: Door,
         screen: Screen,
         toolbox: Toolbox,
-        journal: Journal,
+        tape: Tape,
     ) -> None:
-        self._journal = journal
+        self._tape = tape
         self._screen = screen
         self._toolbox = toolbox
         self._action = action
         self._door = door
         self._schema = object_schema(step.outputs) if step.outputs else None
         self._reply_format = f"\n\n{reply_format(step.outputs)}" if step.outputs else ""
+        self._unnamed = f"tier{action.tier}" if action.tier else "the default"
+        self._outline = {"outputs": to_json(self._schema), "tools": toolbox.outline}
         self._chains: dict[str | None, list[Standing]] = {}
         if not callable(action.model):
             self._chain(action.model)  # So that a missing model or key stops the run at its start.
@@ -62,10 +65,12 @@ class ModelRunner(Runner):
 
     async def _converse(self, call: Call) -> Outcome:
         model = self._action.model
-        chain = self._chain(_as_chain(model(call)) if callable(model) else model)
+        named = _as_chain(model(call)) if callable(model) else model
+        chain = self._chain(named)
+        reel = Reel(self._tape, named or self._unnamed, self._outline)
         conversation = Conversation(
             await self._request(call, offers_tools=bool(chain and self._action.tools)),
-            Replies(call, chain, self._action.wording, self._door, self._journal),
+            Replies(call, chain, self._action.wording, self._door, reel),
             partial(self._toolbox.answer, call),
             self._action.max_turns,
         )
@@ -77,7 +82,8 @@ class ModelRunner(Runner):
 
     def _chain(self, named: str | None) -> list[Standing]:
         if named not in self._chains:
-            self._chains[named] = self._door.chain(named, self._action.tier)
+            is_needed = not self._tape.is_offline
+            self._chains[named] = self._door.chain(named, self._action.tier) if is_needed else []
         return self._chains[named]
 
     async def _request(self, call: Call, offers_tools: bool) -> Request:

@@ -1,19 +1,30 @@
 """`tool:` calls one tool with the step's inputs."""
 
-from collections.abc import Awaitable
+import os
+from pathlib import PurePath
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from agentic_nb.effects.asking import Halted, rejection
+from agentic_nb.effects.reports import report_replayed
+from agentic_nb.effects.tape import SHARED_CONTEXT
 from agentic_nb.effects.tool_door import Declined, ToolDoor, Use
 from agentic_nb.engine.call import Call, Runner
+from agentic_nb.events.kinds import ToolCalled
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Step, ToolAction
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.outputs import outputs_of
+from agentic_nb.spec.text import to_json
+from agentic_nb.spec.value_types import type_of
 from agentic_nb.steps.provenance import model_behind
 from agentic_nb.steps.python import OWN_CODE_BELOW
+from agentic_nb.store.digests import Opaque, digest_each, plain_bytes
 from agentic_nb.tools.declaration import GRAVE
+
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class ToolRunner(Runner):
@@ -30,8 +41,35 @@ class ToolRunner(Runner):
         is_own = self._action.tool in self._door.journal.functions
         return OWN_CODE_BELOW if is_own and is_below and not step.cache else None
 
-    def run(self, call: Call) -> Awaitable[Outcome]:
-        return call.execution.journal.once(call, self._action.tool, call.read_inputs(), self._use)
+    async def run(self, call: Call) -> Outcome:
+        name, inputs = self._action.tool, call.read_inputs()
+        try:
+            if name in SHARED_CONTEXT:
+                return await call.execution.journal.once(call, name, inputs, self._use)
+            return await self._on_tape(call, name, inputs)
+        except Halted as halted:
+            return halted.outcome
+
+    async def _on_tape(self, call: Call, name: str, inputs: dict[str, Any]) -> Outcome:
+        tape = self._door.tape
+        question = tape.ask(call, "tool", {"tool": name, "arguments": await _spelt(call, inputs)})
+        if recorded := await tape.recorded(question, _ANYTHING):
+            result, decision = recorded
+            event = ToolCalled(
+                call.path, call.index, name, inputs, False, None, result, 0, decision
+            )
+            report_replayed(call, event)
+            outputs = outputs_of(call.step.outputs, result)
+            outcome = Outcome(SUCCEEDED, result, outputs, decision=decision)
+        else:
+            await tape.go_live(call)
+            outcome = await tape.journal.once(call, name, inputs, self._use)
+        if outcome.status is SUCCEEDED:
+            if packing := tape.journal.pack(outcome):
+                await packing
+            if outcome.packed and not isinstance(outcome.decision, list):
+                tape.answer(question, outcome.packed[0], outcome.decision)
+        return outcome
 
     async def _use(self, call: Call, inputs: dict[str, Any], key: str) -> Outcome:
         tool = self._tool or await self._door.fetch(call, self._action.tool)
@@ -41,8 +79,22 @@ class ToolRunner(Runner):
         try:
             use = Use(inputs, False, why_ask, key, what=key)
             result, decision = await self._door.call(call, tool, use)
-        except Halted as halted:
-            return halted.outcome
         except Declined as declined:
             return rejection(declined.decision)
         return Outcome(SUCCEEDED, result, outputs_of(call.step.outputs, result), decision=decision)
+
+
+async def _spelt(call: Call, inputs: dict[str, Any]) -> str:
+    """A line for each argument. What is large or not plain data goes by its digest."""
+    lines = []
+    for name, value in inputs.items():
+        if isinstance(value, str | PurePath) or plain_bytes(value) is not None:
+            text = str(value) if isinstance(value, str | PurePath) else to_json(value)
+        else:
+            try:
+                [content] = (await digest_each({name: value}, False, call.batch)).values()
+            except Opaque:
+                content = os.urandom(8).hex()  # No other call is the same.
+            text = f"a {type(value).__name__} with the digest {content}"
+        lines.append(f"{name} ({type_of(value)}): {text}")
+    return "\n".join(lines)

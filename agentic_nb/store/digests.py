@@ -70,6 +70,13 @@ def digest(value: Any, is_strict: bool = True, work: int = _MOST_WORK) -> str:
         raise Opaque("it is too large or too deep") from None
 
 
+def loose_digest(value: Any) -> str | None:
+    try:
+        return digest(value, is_strict=False)
+    except Opaque:
+        return None
+
+
 async def digest_each(
     values: Mapping[str, Any], is_strict: bool, batch: dict[Any, Any] | None
 ) -> dict[str, str]:

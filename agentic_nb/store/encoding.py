@@ -27,6 +27,15 @@ def decode(batch: bytes) -> list[Event]:
     return [_reader(name)(fields) for name, fields in json.loads(batch)]
 
 
+def encode_one(event: Event) -> str:
+    return _dumps((type(event).__name__, event))
+
+
+def decode_one(line: str) -> Event:
+    name, fields = json.loads(line)
+    return _reader(name)(fields)
+
+
 def as_fields(value: Any) -> Any:
     """Without those that have their defaults, which are most."""
     if type(value) is datetime:

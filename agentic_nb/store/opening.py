@@ -9,11 +9,15 @@ from agentic_nb.store.memory import MemoryStore
 from agentic_nb.store.sqlite import SqliteStore
 
 _memory = MemoryStore()
+_of_replays = MemoryStore()
 _last_opened: tuple[object, SqliteStore] | None = None
 
 
-def open_store(values: Values) -> Store:
+def open_store(values: Values, is_offline: bool = False) -> Store:
+    """A replay that makes no call has nothing worth keeping, and leaves the user's store alone."""
     global _last_opened
+    if is_offline or (values.replay and not values.live_on_miss):
+        return _of_replays
     if values.store == "memory":
         return _memory
     path = Path(values.home).expanduser().resolve() / "runs.sqlite"

@@ -21,6 +21,7 @@ TAG = "$"
 
 _TEXT = frozenset({str})
 _DEEPEST = 100
+_LONGEST_SPAN = 10_000_000
 _OVERHEAD = 8  # Bytes, for each value.
 _CLOCK = ("hour", "minute", "second", "microsecond", "tzinfo")
 
@@ -123,4 +124,14 @@ def unpack(data: Any) -> Any:
     if TAG not in data:
         return {key: unpack(entry) for key, entry in data.items()}
     name, *parts = unpack(data[TAG])
-    return _BUILDERS[name](*parts) if name in _BUILDERS else arrays.rebuild(name, parts)
+    built = _BUILDERS[name](*parts) if name in _BUILDERS else arrays.rebuild(name, parts)
+    if _is_hollow(name, built):
+        raise ValueError(f"it spans over {_LONGEST_SPAN:,} entries")
+    return built
+
+
+def _is_hollow(name: str, built: Any) -> bool:
+    """Whether a few bytes stand for more than anyone could go through."""
+    if name in ("array", "objects"):
+        return not built.size and math.prod(filter(None, built.shape)) > _LONGEST_SPAN
+    return name in ("range", "range_index") and len(built) > _LONGEST_SPAN

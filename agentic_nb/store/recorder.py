@@ -5,7 +5,7 @@ event leads to. That is how a result is committed before its dependents start.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -29,11 +29,12 @@ class Recorder:
     _summarize: Callable[[], Summary]
     _stop: Callable[[], None]
 
-    def __init__(self, store: Store, values: Values) -> None:
+    def __init__(self, store: Store, values: Values, earlier: Sequence[Event]) -> None:
         self.failure: StoreError | None = None
         self.is_open = False  # It holds everything back until the first `commit`.
         self._store = store
         self._values = values
+        self._committed = list(earlier)
         self._events: list[Event] = []
         self._cached: dict[str, Any] = {}
         self._has_news = False
@@ -54,6 +55,10 @@ class Recorder:
         if not self._is_due:
             self._commit_soon()
 
+    def history(self) -> list[Event]:
+        """All the run's events as the store has them, or would have."""
+        return self._committed + self._events
+
     def cache(self, key: str, data: Any) -> None:
         """It is written with the next event."""
         self._cached[key] = data
@@ -62,6 +67,7 @@ class Recorder:
         if self._due:
             self._due.cancel()
         events, cached, summary = self._events, self._cached, self._has_news and self._summarize()
+        self._committed += events
         self._events, self._cached = [], {}
         self._is_due = self._has_news = False
         self.is_open = True

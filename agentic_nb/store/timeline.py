@@ -22,7 +22,7 @@ class Timeline:
             case kinds.RunStarted():
                 self.now = event.at
                 self._reusing.clear()
-            case kinds.Reused(from_cache=False, model=None):
+            case kinds.Reused(source="resume", model=None):
                 self._reusing.add(item_path(event.step, event.item))
             case kinds.ToolBegun():
                 self._change(event.step)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.text import fields_of, map_text, shorten, to_data, to_json
-from agentic_nb.store.base import Store
+from agentic_nb.store.base import StoreError
 from agentic_nb.store.encoding import to_bytes
 from agentic_nb.store.packing import TAG, Inexact, Packer, TooLarge, unpack
 from agentic_nb.threads import start_in_thread
@@ -30,8 +30,14 @@ class Secrets(Protocol):
     def __call__(self, text: str) -> str: ...
 
 
+class LargeValues(Protocol):
+    def put_value(self, run: str, data: bytes) -> str: ...
+
+    def value(self, name: str) -> bytes: ...
+
+
 class Values:
-    def __init__(self, store: Store, run: str, redact: Secrets, most_mb: float) -> None:
+    def __init__(self, store: LargeValues, run: str, redact: Secrets, most_mb: float) -> None:
         self.run = run
         self._store = store
         self._redact = redact
@@ -75,15 +81,23 @@ class Values:
         return {TAG: [_LARGE, self._store.put_value(self.run, text), loss_of(data)]}
 
     def unpack(self, data: Any) -> Unpacked:
-        match data:
-            case {"$": ["large", name, _]}:
-                return self.unpack(json.loads(self._store.value(name)))
-            case {"$": ["view", loss, view]}:
-                return Unpacked(view, loss)
         try:
-            return Unpacked(unpack(data))
-        except (ImportError, ValueError, TypeError, LookupError) as error:
-            return Unpacked(None, f"it can't be read here ({error})")
+            match self.whole(data):
+                case {"$": ["view", loss, view]}:
+                    return Unpacked(view, str(loss))
+                case whole:
+                    return Unpacked(unpack(whole))
+        except StoreError:
+            raise
+        except Exception as error:  # A library may be missing, and a record may hold anything.
+            return Unpacked(None, f"it can't be read here ({shorten(str(error), 200)})")
+
+    def whole(self, data: Any) -> Any:
+        """Still packed, but with a large value in place of its name."""
+        return json.loads(self.text_of(data)) if is_large(data) else data
+
+    def text_of(self, data: Any) -> bytes:
+        return self._store.value(data[TAG][1]) if is_large(data) else to_bytes(data)
 
     def preview(self, value: Any, characters: int = _PREVIEW_CHARACTERS) -> Any:
         try:
@@ -135,7 +149,10 @@ def loss_of(data: Any) -> str | None:
 
 
 def is_large(data: Any) -> bool:
-    return type(data) is dict and data.get(TAG, [""])[0] == _LARGE
+    match data:
+        case {"$": ["large", str(), _]}:
+            return True
+    return False
 
 
 def outputs_to_pack(outcome: Outcome) -> Mapping[str, Any] | list[str]:

@@ -72,7 +72,7 @@ def kind_caption(step: Step, state: StepState) -> str:
 def step_note(step: StepState) -> str:
     """The status, and what else there is to say about it."""
     if isinstance(step.decision, Decision):
-        return str(step.decision)
+        return f"{'replayed: ' * bool(step.replayed)}{step.decision}"
     if step.reason:
         return f"skipped: {step.reason}"
     notes = []
@@ -80,7 +80,8 @@ def step_note(step: StepState) -> str:
         counts = step.items.counts
         notes.append(f"{counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
         notes += [f"{counts[status]:,} {status}" for status in (FAILED, REJECTED) if counts[status]]
-    notes += reuse_notes(step, is_counted=step.items is not None or step.cached + step.resumed > 1)
+    is_counted = step.items is not None or step.cached + step.resumed + step.replayed > 1
+    notes += reuse_notes(step, is_counted)
     if step.round:
         notes.append(f"round {step.round}{' (limit)' if step.exhausted else ''}")
     if step.attempt > 1:
@@ -100,7 +101,7 @@ def step_note(step: StepState) -> str:
 
 
 def reuse_notes(subject: Progress, is_counted: bool = True) -> list[str]:
-    counts = {"cached": subject.cached, "reused": subject.resumed}
+    counts = {"cached": subject.cached, "reused": subject.resumed, "replayed": subject.replayed}
     notes = [f"{count:,} {word}" if is_counted else word for word, count in counts.items() if count]
     if subject.saved.known_cost:
         notes.append(f"saved {cost(subject.saved)}")

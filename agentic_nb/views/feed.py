@@ -3,6 +3,8 @@
 However fast events come, the work here depends only on how often that is.
 """
 
+import contextlib
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,9 +55,11 @@ class Feed:
         self._look = look
 
     def fetch(self, place: wire.Place) -> None:
-        for values in self._values.values():
-            if place.value in values:
-                self._pages.append(self._page(*values[place.value], place))
+        with contextlib.suppress(KeyError):  # It is no longer on show.
+            self._pages.append(self.page_at(place))
+
+    def page_at(self, place: wire.Place) -> wire.Page:
+        return self._page(*ChainMap(*self._values.values())[place.value], place)
 
     def export(self, export: wire.Export) -> None:
         suffix, draw = ("svg", graph_svg) if export.format == "svg" else ("mmd", mermaid)
@@ -84,7 +88,7 @@ class Feed:
             layout=layout,
             gate_ids=list(subject.state.gates),
             new_gates=self._new_gates(),
-            detail=self._detail() if self._look.selected in self._changed else None,
+            detail=self.detail() if self._look.selected in self._changed else None,
             critical_path=overview.critical_path(subject) if self._look.timeline else None,
             pages=self._pages,
             refusals=self._refusals,
@@ -122,7 +126,7 @@ class Feed:
             ],
         )
 
-    def _detail(self) -> wire.Detail | None:
+    def detail(self) -> wire.Detail | None:
         subject, path = self._subject, self._look.selected or ""
         state = subject.step(path)
         count = len(state.items.outcomes) if state.items else 0

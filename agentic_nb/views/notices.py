@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from pathlib import PurePath
 
 from agentic_nb.events.status import FAILED, SUCCEEDED
-from agentic_nb.spec.text import dollars, shorten
+from agentic_nb.spec.text import dollars, quantity, shorten
 from agentic_nb.views.captions import duration, finding_note
 from agentic_nb.views.subject import Subject
 
@@ -15,6 +16,12 @@ _MOST_PARTS = 8
 def notices(subject: Subject) -> list[str]:
     state = subject.state
     found = ["Placeholder replies: no model wrote them."] if state.placeholder else []
+    if state.replay:
+        live = state.usage.calls
+        others = f"{quantity(live, 'calls')} to models went live" if live else "no model was called"
+        found.append(f"A replay of {PurePath(state.replay).name}: {others}.")
+    if not state.has_data:
+        found.append("Only the picture was recorded: no inputs, prompts, results or errors.")
     if state.sample:
         found.append(_sample(subject))
     if state.changes:

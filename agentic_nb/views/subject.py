@@ -13,12 +13,16 @@ _PREVIEW_ENTRIES = 10
 
 
 class Redact(Protocol):
+    has_secrets: bool
+
     def __call__(self, text: str) -> str: ...
 
     def unfinished(self, text: str) -> str: ...
 
 
 class _NoSecrets:
+    has_secrets = False
+
     def __call__(self, text: str) -> str:
         return text
 

@@ -1,18 +1,15 @@
 """A run as plain lines, for terminals and logs."""
 
-import re
+from collections.abc import Collection
+from itertools import islice
 
 from agentic_nb.events.values import Gate
+from agentic_nb.printing import printable
 from agentic_nb.views import captions
 from agentic_nb.views.notices import notices
 from agentic_nb.views.subject import Subject
 
-# A model's reply could otherwise move the cursor, and hide part of what is being approved.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: f"\\x{ord(match.group()):02x}", text)
+_MOST_ACTIVE = 3
 
 
 def step_line(subject: Subject, path: str) -> str:
@@ -20,6 +17,15 @@ def step_line(subject: Subject, path: str) -> str:
     parts = (path, captions.step_note(step), captions.duration(step.seconds))
     line = f"{captions.SYMBOLS[step.status]} {'  '.join(filter(None, parts))}"
     return printable(subject.text(line))
+
+
+def active_line(subject: Subject, paths: Collection[str]) -> str:
+    lines = (
+        f"{step_line(subject, path)}  {captions.pace(subject.step(path))}".rstrip()
+        for path in islice(paths, _MOST_ACTIVE)
+    )
+    more = [f"and {len(paths) - _MOST_ACTIVE:,} more"] if len(paths) > _MOST_ACTIVE else []
+    return " | ".join([*lines, *more])
 
 
 def run_line(subject: Subject) -> str:

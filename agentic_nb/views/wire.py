@@ -202,8 +202,26 @@ class Decide(_Wire):
 Request = Annotated[Look | Fetch | Export | Cancel | Decide, Field(discriminator="type")]
 
 
+class Scene(_Wire):
+    """The graph with some child workflows opened."""
+
+    opened: dict[str, int]
+    layout: Layout
+    steps: list[StepView]  # Those that it is the first to show.
+
+
+class Frozen(_Wire):
+    """A finished run, for a canvas that has no kernel to ask."""
+
+    first: Update
+    scenes: list[Scene]
+    details: list[Detail]
+    pages: list[Page]  # Beyond the details' own.
+
+
 class Protocol(_Wire):
     """The root of the generated types."""
 
     update: Update
     request: Request
+    frozen: Frozen

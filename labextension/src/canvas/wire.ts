@@ -9,6 +9,7 @@ export type Status =
 export interface Protocol {
   update: Update;
   request: Look | Fetch | Export | Cancel | Decide;
+  frozen: Frozen;
 }
 /**
  * The kernel's one message. What is None has not changed.
@@ -181,4 +182,23 @@ export interface Decide {
   };
   cells: CellEdit[];
   for_the_rest: boolean;
+}
+/**
+ * A finished run, for a canvas that has no kernel to ask.
+ */
+export interface Frozen {
+  first: Update;
+  scenes: Scene[];
+  details: Detail[];
+  pages: Page[];
+}
+/**
+ * The graph with some child workflows opened.
+ */
+export interface Scene {
+  opened: {
+    [k: string]: number;
+  };
+  layout: Layout;
+  steps: StepView[];
 }

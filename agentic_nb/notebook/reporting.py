@@ -1,0 +1,110 @@
+"""Tells our headless runner what goes on in its kernel, and resumes the runs that it names."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agentic_nb import host
+from agentic_nb.commands.headless.job import BRIEF, CHANNEL, Brief
+from agentic_nb.commands.run_data import run_data
+from agentic_nb.events.kinds import Event, RunEnded, RunStarted, StepEnded, StepStarted
+from agentic_nb.runtime.console import print_progress
+from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.runtime.options import Options
+from agentic_nb.runtime.workflow import Workflow
+from agentic_nb.spec.text import to_data, to_text
+from agentic_nb.views.terminal import active_line
+
+_TICK_SECONDS = 0.2
+
+
+def report_to_runner() -> None:
+    if text := os.environ.pop(BRIEF, None):  # A notebook that this one runs is not its concern.
+        Workflow.overseer = _Reporter(Brief(**json.loads(text)))
+
+
+def notebook_folder() -> Path:
+    overseer = Workflow.overseer
+    if isinstance(overseer, _Reporter):
+        return Path(overseer.brief.notebook).parent
+    return Path(host.shell().starting_dir)
+
+
+class _Reporter:
+    def __init__(self, brief: Brief) -> None:
+        from comm import create_comm
+
+        self.brief = brief
+        self._to_resume = [tuple(entry) for entry in brief.resume]
+        self._channel = create_comm(target_name=CHANNEL)
+
+    def adjust(self, workflow: Workflow, options: Options) -> Options:
+        inputs = workflow.definition.inputs
+        self.send(secrets=[name for name, declared in inputs.items() if declared.secret])
+        entry = next((entry for entry in self._to_resume if entry[0] == workflow.name), None)
+        if entry is None or options.get("resume"):
+            return options
+        self._to_resume.remove(entry)
+        return {**options, "resume": entry[1]}
+
+    def follow(self, run: LiveRun) -> None:
+        run.keeping.notebook = self.brief.notebook
+        gates = [path for path, _ in run.subject.definition.gates()]
+        self.send(begun={"id": run.id, "name": run.name, "gates": gates}, secrets=self.secrets(run))
+        _Ticker(run, self)
+
+    def secrets(self, run: LiveRun) -> list[str]:
+        """Told by their values, since they may reach a secret input under any name."""
+        namespace, redact = host.notebook_namespace(), run.subject.redact
+        texts = {name: to_text(namespace.get(name)) for name in self.brief.parameters}
+        return [name for name, text in texts.items() if redact(text) != text]
+
+    def send(self, **news: Any) -> None:
+        self._channel.send(news)
+
+
+class _Ticker:
+    """However fast steps end, it sends a few messages a second."""
+
+    def __init__(self, run: LiveRun, reporter: _Reporter) -> None:
+        self._run = run
+        self._reporter = reporter
+        self._lines: list[str] = []
+        self._active: dict[str, None] = {}
+        self._timer: asyncio.TimerHandle | None = None
+        print_progress(run, lambda line: self._lines.append(line))
+        run.events.subscribe(self._on_event)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, StepStarted) and event.step in self._run.steps:
+            self._active[event.step] = None
+        elif isinstance(event, StepEnded):
+            self._active.pop(event.step, None)
+        elif isinstance(event, RunStarted):
+            self._wait()
+        elif isinstance(event, RunEnded) and self._timer:
+            self._timer.cancel()
+            self._send(ended=self._ending(), secrets=self._reporter.secrets(self._run))
+
+    def _wait(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        self._send()
+        self._wait()
+
+    def _send(self, **more: Any) -> None:
+        lines, self._lines = self._lines, []
+        self._reporter.send(
+            lines=lines, active=active_line(self._run.subject, self._active), **more
+        )
+
+    def _ending(self) -> Mapping[str, Any]:
+        run, detail = self._run, self._reporter.brief.detail
+        if detail == "none":
+            return {"status": run.status}
+        data: Mapping[str, Any] = to_data(run_data(run, with_results=detail == "results"))
+        return data

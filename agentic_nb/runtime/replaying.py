@@ -1,0 +1,115 @@
+"""Chooses the record that a run replays."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from agentic_nb.effects.replay import Replay
+from agentic_nb.errors import Problem, WorkflowError
+from agentic_nb.events.kinds import Event, RunStarted
+from agentic_nb.guard.redaction import MARK, Redactor
+from agentic_nb.runtime import history
+from agentic_nb.runtime.snapshot import Snapshot
+from agentic_nb.spec.definition import Definition
+from agentic_nb.store.digests import loose_digest
+from agentic_nb.store.record import Found, Shelf, damaged
+from agentic_nb.store.record_files import some_records_in
+from agentic_nb.store.values import Values
+
+# A notebook may run one workflow twice alike. Its second run then gets the second record.
+_turns: Counter[tuple[str, ...]] = Counter()
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """The run that is about to start."""
+
+    definition: Definition
+    snapshot: Snapshot
+    inputs: Mapping[str, Any]
+    only: Sequence[str]
+    sample: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    found: Found
+    events: Sequence[Event]
+    shelf: Shelf
+
+    def other_inputs(self, digests: Mapping[str, str | None]) -> list[str]:
+        recorded = history.last_description(self.events).inputs
+        return [n for n, given in recorded.items() if given.digest not in (None, digests.get(n))]
+
+    def likeness(self, wanted: Wanted, digests: Mapping[str, str | None]) -> tuple[int, ...]:
+        start, described = self.events[0], history.last_description(self.events)
+        assert isinstance(start, RunStarted)
+        return (
+            self.found.record.has_data,
+            (start.sample, list(described.only)) == (wanted.sample, list(wanted.only)),
+            self.found.record.definition_hash == wanted.snapshot.hash,
+            -len(wanted.definition.steps.keys() ^ set(start.names)),
+            -len(self.other_inputs(digests)),
+        )
+
+
+def open_replay(path: Path, may_go_live: bool, wanted: Wanted) -> Replay:
+    name, records = wanted.definition.name, _records(path, _stamp(path))
+    candidates = [_opened(found) for found in records if found.record.name == name]
+    if not candidates:
+        others = ", ".join(dict.fromkeys(found.record.name for found in records))
+        absence = f'It has no run of "{name}", only of {others}.'
+        return Replay(path.name, Values(Shelf(), "", Redactor(), 0), may_go_live, absence)
+    digests = {name: loose_digest(value) for name, value in wanted.inputs.items()}
+    chosen = _likest(candidates, wanted, digests)
+    if not chosen.found.record.has_data:
+        remedy = "Record it again, without AGENTIC_RECORD=picture."
+        raise WorkflowError(Problem("its record has only the picture.", remedy, chosen.found.place))
+    values = Values(chosen.shelf, "", Redactor(), 0)
+    replay = Replay(path.name, values, may_go_live, other_inputs=chosen.other_inputs(digests))
+    try:
+        replay.learn(chosen.events)
+    except LookupError:
+        raise damaged(chosen.found.place, "it answers what it never asked") from None
+    return replay
+
+
+def stand_ins_for_secrets(definition: Definition, *given: Mapping[str, Any]) -> dict[str, str]:
+    """Requests are recorded with this mark in a secret's place, so a replay needs no real one."""
+    return {
+        name: MARK
+        for name, declared in definition.inputs.items()
+        if declared.secret and declared.type in ("string", "any") and not declared.choices
+        if not declared.default and all(values.get(name) in (None, "") for values in given)
+    }
+
+
+def _likest(
+    candidates: list[_Candidate], wanted: Wanted, digests: Mapping[str, str | None]
+) -> _Candidate:
+    scores = [candidate.likeness(wanted, digests) for candidate in candidates]
+    best = max(scores)
+    equals = [each for each, score in zip(candidates, scores, strict=True) if score == best]
+    group = tuple(each.found.record.checksum for each in equals)
+    _turns[group] += 1
+    return equals[(_turns[group] - 1) % len(equals)]
+
+
+def _opened(found: Found) -> _Candidate:
+    events, shelf = found.open()
+    start = history.last_start(events)
+    if history.last_description(events) not in events[start:]:
+        raise damaged(found.place, "it has no beginning")
+    return _Candidate(found, events[start:], shelf)
+
+
+def _stamp(path: Path) -> object:
+    return path.is_file() and ((about := path.stat()).st_mtime_ns, about.st_size)
+
+
+@lru_cache(maxsize=1)
+def _records(path: Path, stamp: object) -> list[Found]:
+    return some_records_in(path)
