@@ -69,7 +69,7 @@ class Snapshot:
     def outline(self) -> dict[str, Any]:
         """Its keys, steps, children and prompt files, by what a message calls them."""
         data = _data(self.root)
-        keys = {f"`{key}`": v for key, v in data.items() if key != "steps" and key[:1] != "_"}
+        keys = {f"`{k}`": v for k, v in data.items() if k not in ("name", "steps") and k[:1] != "_"}
         steps = {f'step "{step["name"]}"': step for step in data["steps"]}
         parts = {name.splitlines()[0]: to_data(part.content) for name, part in self.parts.items()}
         return steps | keys | parts

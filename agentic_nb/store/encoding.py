@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
@@ -32,8 +33,18 @@ def encode_one(event: Event) -> str:
 
 
 def decode_one(line: str) -> Event:
-    name, fields = json.loads(line)
+    """For what may be forged. We write no number that is not finite."""
+    name, fields = _decode_strictly(line)
     return _reader(name)(fields)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+_decode_strictly = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
 
 
 def as_fields(value: Any) -> Any:

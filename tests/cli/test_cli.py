@@ -10,11 +10,10 @@ from pathlib import Path
 import pytest
 
 import agentic_nb
-from tests.support.kernels import write_notebook
+from tests.support.commands import COMMAND, cli
 from tests.support.model_server import calls
 from tests.support.workflows import write
 
-COMMAND = [str(Path(sys.executable).with_name("agentic-nb"))]
 HELPERS = """
 import time
 def add(n):
@@ -39,11 +38,6 @@ outputs: {sum: ${steps.a.result}}
 def project(isolated):
     write("helpers.py", HELPERS)
     write("workflows/add.yaml", ADD)
-
-
-def cli(line):
-    command = [*COMMAND, *line.split()]
-    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
 def test_run_prints_outputs_and_nothing_else_on_stdout():
@@ -161,43 +155,6 @@ def test_scripts_and_terminal_ipython_have_progress_and_a_prompt(arguments):
     exit_code, shown = in_a_terminal([sys.executable, *arguments], b"y\n")
     assert exit_code == 0
     assert all(words in shown for words in ("✓ a  succeeded", "Approve?", "✓ gate  approved"))
-
-
-@pytest.mark.parametrize(
-    ("flags", "code"),
-    [
-        ("--input n=1 --input code=007", 0),
-        ("--input n=9", 1),
-        ("--input n=1.5", 2),
-        ("--input n=7", 3),
-    ],
-)
-def test_a_notebook_runs_through_papermill(flags, code):
-    cells = ["%workflow run add", "assert (n, code) == (1, '007')"]
-    write_notebook("in.ipynb", *cells, parameters="n = 0\ncode = ''")
-    assert cli(f"run in.ipynb -o {{out}}.ipynb {flags}").returncode == code
-    assert Path("{out}.ipynb").exists()
-
-
-@pytest.mark.parametrize("line", ["run named", "run --as run 'workflows/named.yaml'"])
-def test_a_secret_parameter_stays_out_of_the_saved_notebook(line):
-    write("workflows/named.yaml", "inputs: {pin: {secret: true}}\nsteps: [{name: a, assert: true}]")
-    cell = """%%workflow
-        inputs: {token: {type: string, secret: true}}
-        steps: [{name: a, assert: "inputs.token | length == 7"}]
-        outputs: {token: ${inputs.token}}
-    """
-    write_notebook("in.ipynb", cell, f"%workflow {line}", parameters="token = ''\npin = ''")
-    done = cli("run in.ipynb --input token=hunter2 --input pin=hunter3")
-    assert done.returncode == 0
-    assert "hunter" not in done.stderr + Path("in.out.ipynb").read_text()
-
-
-def test_a_misspelt_parameter_is_an_error():
-    write_notebook("in.ipynb", parameters="count = 0")
-    done = cli("run in.ipynb --input cuont=1")
-    assert done.returncode == 2
-    assert 'Did you mean "count"?' in done.stderr
 
 
 def test_the_demo_says_when_it_uses_placeholders():

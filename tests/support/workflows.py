@@ -103,3 +103,15 @@ def use(tool, /, **arguments):
 async def next_gate(started):
     await until(lambda: any(map(started.approvals.is_open, started.state.gates.values())))
     return next(filter(started.approvals.is_open, started.state.gates.values()))
+
+
+def recorded(text, inputs=None, /, approve=(), **functions):
+    """A run whose record is then in r.json."""
+    finished = load(text, **functions).run(inputs, check=False, approve=approve)
+    agentic_nb.export(finished, "r.json")
+    return finished
+
+
+def replayed(text, inputs=None, /, approve=(), live=False, **functions):
+    options = {"replay": "r.json", "live_on_miss": live, "approve": approve}
+    return load(text, **functions).run(inputs, check=False, **options)
