@@ -4,6 +4,8 @@ import sys
 import nbformat
 from playwright.sync_api import expect
 
+import agentic_nb
+
 
 def assert_shows_the_run(page):
     picture = page.get_by_alt_text("a: succeeded, gate: succeeded")
@@ -27,7 +29,10 @@ def test_with_no_kernel_no_trust_and_no_network(lab, browser, run_cells, tmp_pat
     tab.wait_until_finished()
     tab.save()
     assert "jupyter.widget" not in (lab.root / tab.name).read_text()
-    assert (lab.root / tab.name).stat().st_size < 10_000
+    assert (lab.root / tab.name).stat().st_size < 20_000
+    [recorded] = agentic_nb.read_runs(lab.root / tab.name)
+    assert recorded.outputs == {"price": "from $5 to $6"}
+    expect(tab.page.get_by_text("carries the run's record")).to_be_visible()
 
     notebook = nbformat.read(lab.root / tab.name, as_version=4)
     notebook.cells[0].source += "  # This change breaks the signature."
