@@ -1,13 +1,17 @@
 """The manual's examples run."""
 
 import collections
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import agentic_nb
-from tests.support.workflows import ROOT, load, write
+from tests.support.workflows import QUICKSTART, ROOT, load, write
 
 
 def examples(language):
@@ -39,3 +43,26 @@ def test_settings(code):
     write("agentic.toml", code)
     has_a_model = "local = true" in code or "model_pack" in code
     assert bool(agentic_nb.default_model()) == has_a_model
+
+
+def test_the_ci_recipe(model, setenv, monkeypatch):
+    recipe = (ROOT / "docs/ci.md").read_text("utf-8").partition("## A recipe")[2].partition("\n## ")
+    nightly, pull_request, refresh = re.findall(r"```sh\n(.*?)```", recipe[0], re.DOTALL)
+    source = QUICKSTART.read_text().replace('\\"email\\"', '\\"json\\"')
+    write("report.ipynb", source)
+    setenv(PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}", GITHUB_STEP_SUMMARY="s.md")
+
+    def passes(script):
+        return subprocess.run(["bash", "-ec", script], capture_output=True).returncode == 0
+
+    assert passes(nightly)
+    with monkeypatch.context() as without_keys:
+        without_keys.delenv("AGENTIC_MODEL")
+        assert passes(pull_request)
+    assert ("3 replayed" in Path("s.md").read_text(), len(model.received)) == (True, 3)
+    write("report.ipynb", source.replace("two sentences", "one sentence"))
+    assert (passes(refresh), len(model.received)) == (True, 6)
+    assert (
+        "one sentence"
+        in agentic_nb.read_runs("recordings/report.ipynb")[0].steps["review"].result[0]
+    )

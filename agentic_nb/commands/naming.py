@@ -1,12 +1,14 @@
 """Finds the runs that a command's argument names: in the store, or in a file."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from agentic_nb.errors import Problem, WorkflowError, suggest
 from agentic_nb.runtime.history import get_run
 from agentic_nb.runtime.recorded import RecordedRun
 from agentic_nb.runtime.run import Run
+from agentic_nb.store.record import Found
 from agentic_nb.store.record_files import some_records_in
 
 Named = Run | str | os.PathLike[str]
@@ -15,6 +17,16 @@ _SUFFIXES = (".ipynb", ".json")
 
 
 def runs_named(named: Named) -> list[Run]:
+    return [each if isinstance(each, Run) else RecordedRun(each) for each in _found(named)]
+
+
+def run_named(named: Named) -> Run:
+    """Of several in a notebook, the last."""
+    last = _found(named)[-1]
+    return last if isinstance(last, Run) else RecordedRun(last)
+
+
+def _found(named: Named) -> Sequence[Run | Found]:
     """`FILE#WORD` is those in the file of that workflow, or whose id starts so."""
     if isinstance(named, Run):
         return [named]
@@ -29,9 +41,4 @@ def runs_named(named: Named) -> list[Run]:
     if not chosen:
         known = dict.fromkeys(part for f in found for part in (f.record.name, f.record.id))
         raise WorkflowError(Problem(f'it has no run "{word}".', suggest(word, known), file))
-    return list(map(RecordedRun, chosen))
-
-
-def run_named(named: Named) -> Run:
-    """Of several in a notebook, the last."""
-    return runs_named(named)[-1]
+    return chosen

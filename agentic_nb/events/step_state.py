@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from agentic_nb.events import kinds
 from agentic_nb.events.status import PENDING, Status
@@ -94,8 +94,22 @@ class StepState(Progress):
     parent: "StepState | None" = None
     parent_item: int | None = None
 
+    _by_item: dict[str, tuple[int, dict[int, list[Any]]]] | None = None
+
     def __init__(self, path: str) -> None:
         self.path = path
+
+    def of_item(self, log: Literal["calls", "tool_calls", "flags"], item: int | None) -> Any:
+        """All of that log, or one item's part. It is sorted once, since an export asks for each."""
+        events = getattr(self, log)
+        if item is None:
+            return events
+        self._by_item = self._by_item or {}
+        seen, groups = self._by_item.get(log, (0, {}))
+        for event in events[seen:]:
+            groups.setdefault(event.item, []).append(event)
+        self._by_item[log] = len(events), groups
+        return groups.get(item, [])
 
     def anew(self) -> "StepState":
         """For a resume: only what it has spent and done carries over."""

@@ -54,8 +54,8 @@ def step_sections(
         ITEMS: {"": _item_rows(state, state.items)} if state.items and item is None else {},
         "Outputs": _outputs(outcome),
         "Prompt and reply": dict(_conversation(subject, trace)),
-        "Tool calls": _table(state.tool_calls, item, _tool_row),
-        "Sanitizer": _table(state.flags, item, _flag_row),
+        "Tool calls": _table(state.of_item("tool_calls", item), _tool_row),
+        "Sanitizer": _table(state.of_item("flags", item), _flag_row),
         "Model calls": _calls(state, item),
         "Prints and plots": dict(_printed(subject, trace)),
         "Inputs": trace.inputs,
@@ -104,11 +104,7 @@ def _conversation(subject: Subject, trace: Trace) -> Iterator[tuple[str, str]]:
         yield "System prompt", trace.exchanges[-1].system
 
 
-def _table(
-    events: Sequence[Any], item: int | None, row: Callable[[Any], dict[str, Any]]
-) -> dict[str, Any]:
-    shown = events if item is None else [event for event in events if event.item == item]
-
+def _table(shown: Sequence[Any], row: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
     def numbered(position: int) -> dict[str, Any]:
         event = shown[position]
         return row(event) if event.item is None else {"item": event.item} | row(event)
@@ -132,9 +128,8 @@ def _flag_row(flag: Flagged) -> dict[str, Any]:
 
 def _calls(state: StepState, item: int | None) -> dict[str, Any]:
     usage = state.items.usage[item] if state.items and item is not None else state.usage
-    return {
-        captions.usage_note(usage): rows for rows in _table(state.calls, item, _call_row).values()
-    }
+    table = _table(state.of_item("calls", item), _call_row)
+    return {captions.usage_note(usage): rows for rows in table.values()}
 
 
 def _call_row(call: ModelCalled) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def test_only(kernel):
 def test_the_live_canvas_gives_way_to_a_still_picture(kernel):
     live, saved = kernel.run(f"%%workflow{ECHO}").displays
     assert WIDGET in live
-    assert set(saved) == {"text/html", "text/plain"}
+    assert set(saved) == {"text/html", "text/plain", "application/vnd.agentic-nb.run+json"}
     headless = kernel.run(f"%%workflow{ECHO}", attended=False)
     assert [set(shown) for shown in headless.displays] == [set(saved)]
     assert not headless.of("comm_open")
