@@ -12,6 +12,7 @@ from agentic_nb.printing import printable
 from agentic_nb.runtime import history
 from agentic_nb.runtime.run import Run
 from agentic_nb.spec import frames
+from agentic_nb.spec.text import quantity
 from agentic_nb.store.values import loss_of
 from agentic_nb.views import captions
 from agentic_nb.views.differences import ABSENT, Change, changes, lines_of
@@ -162,7 +163,8 @@ def _title(run: Run | None) -> str:
 
 
 def _spend(part: Progress) -> str:
-    calls = f"{part.usage.calls:,} calls, {captions.cost(part.usage)}" if part.usage.calls else ""
+    count = part.usage.calls
+    calls = f"{quantity(count, 'calls')}, {captions.cost(part.usage)}" if count else ""
     notes = [captions.duration(part.seconds) or "not run", calls, *captions.reuse_notes(part)]
     return ", ".join(filter(None, notes))
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Answered, Asked, Event, item_path, without_items
@@ -28,7 +29,7 @@ class Exchange:
 
 @dataclass
 class Replay:
-    source: str  # What to call the record.
+    path: Path
     values: Values
     may_go_live: bool
     absence: str = ""  # Why there is nothing in it, if there isn't.

@@ -47,7 +47,6 @@ class Keeping:
     files: Mapping[str, str]  # Of the inputs that are tables.
     only: Sequence[str]
     resumption: Resumption | None
-    replay: str | None
     notebook: str | None = None
     _release: Release | None = None
     _seen: Sequence[FunctionSeen] = ()
@@ -103,7 +102,8 @@ class Keeping:
         if self.resumption:
             changes = [*self._changes(self.resumption, inputs), *changes]
         definition = journal.values.pack_any(self.snapshot.text)
-        described = RunDescribed(definition, inputs, self.only, changes, self.replay, self.notebook)
+        replay = str(journal.replay.path) if journal.replay else None
+        described = RunDescribed(definition, inputs, self.only, changes, replay, self.notebook)
         return [described, *seen]
 
     def _parts(self, name: str) -> dict[str, str]:

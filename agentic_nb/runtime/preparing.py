@@ -21,7 +21,7 @@ from agentic_nb.runtime.keeping import Keeping
 from agentic_nb.runtime.library import Library
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Names, Options, check_options
-from agentic_nb.runtime.replaying import Wanted, open_replay, stand_ins_for_secrets
+from agentic_nb.runtime.replaying import Recording, Wanted, open_replay, stand_ins_for_secrets
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import Settings, load_settings
@@ -54,34 +54,29 @@ def prepare(
     check_options(options)
     definition, settings, redact = loaded.definition, load_settings(), Redactor()
     redact.add_keys(settings.variables.keys_at_hand())
-    source = options.get("replay") or settings.values.replay
-    may_go_live = options.get("live_on_miss") or settings.values.live_on_miss
-    store = open_store(settings.values, is_offline=bool(source and not may_go_live))
+    asked = Recording.asked_for(options, settings.values)
+    is_offline = asked is not None and not asked.may_go_live
+    store = open_store(settings.values, is_offline)
+    if is_offline:
+        given = {**given, **stand_ins_for_secrets(definition, given, variables or {})}
     with contextlib.ExitStack() as undo:
         run_id, resumption = _take_up(store, options.get("resume"), definition)
         values = Values(store, run_id, redact, settings.values.store_value_mb)
         only, sample, restored = options.get("only") or (), options.get("sample"), {}
-        if source and not may_go_live:
-            given = {**given, **stand_ins_for_secrets(definition, given, variables or {})}
         if resumption:
             undo.callback(resumption.release)
             only, sample = only or resumption.described.only, sample or resumption.state.sample
-            if not source and resumption.described.replay:  # Only one that may go live is stored.
-                source, may_go_live = resumption.described.replay, True
+            asked = asked or Recording.resumed(resumption.described)
             restored = resumption.stored_inputs(definition, values, given, variables or {})
             resumption.state.restart(definition.steps)
-        elif options.get("live_on_miss") and not source:
-            raise WorkflowError(Problem("--live-on-miss is for a replay.", "Add --replay FILE."))
         given = {**restored, **given}
         inputs, origins = bind_inputs(definition.name, definition.inputs, given, variables)
         if resumption:
             origins |= {name: resumption.described.inputs[name].origin for name in restored}
         redact.add(definition.secrets_among(inputs))
         chosen = _known(only, definition.steps, "step", definition)
-        replay, path = None, Path(source).expanduser().absolute() if source else None
-        if path:
-            wanted = Wanted(definition, loaded.snapshot, inputs, chosen, sample)
-            replay = open_replay(path, may_go_live, wanted)
+        wanted = Wanted(definition, loaded.snapshot, inputs, chosen, sample)
+        replay = open_replay(asked, wanted) if asked else None
 
         recorder = Recorder(store, values, resumption.events if resumption else ())
         cache = Cache(store, values, recorder, _policy(definition, settings, options))
@@ -94,15 +89,7 @@ def prepare(
         state = resumption.state if resumption else RunState(definition.steps)
         subject = Subject(definition, state, redact, inputs, origins, run_id)
         files = _table_files(definition, {**(variables or {}), **given})
-        keeping = Keeping(
-            subject,
-            journal,
-            loaded.snapshot,
-            files,
-            chosen,
-            resumption,
-            str(path) if path else None,
-        )
+        keeping = Keeping(subject, journal, loaded.snapshot, files, chosen, resumption)
         undo.pop_all()
     return LiveRun(keeping, parts, runners, sample)
 

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentic_nb.effects.replay import Replay
 from agentic_nb.errors import Problem, WorkflowError
-from agentic_nb.events.kinds import Event, RunStarted
+from agentic_nb.events.kinds import Event, RunDescribed, RunStarted
 from agentic_nb.guard.redaction import MARK, Redactor
 from agentic_nb.runtime import history
+from agentic_nb.runtime.options import Options
 from agentic_nb.runtime.snapshot import Snapshot
+from agentic_nb.settings import schema
 from agentic_nb.spec.definition import Definition
 from agentic_nb.store.digests import loose_digest
 from agentic_nb.store.record import Found, Shelf, damaged
@@ -21,6 +23,25 @@ from agentic_nb.store.values import Values
 
 # A notebook may run one workflow twice alike. Its second run then gets the second record.
 _turns: Counter[tuple[str, ...]] = Counter()
+
+
+class Recording(NamedTuple):
+    path: Path
+    may_go_live: bool
+
+    @classmethod
+    def asked_for(cls, options: Options, settings: schema.Values) -> "Recording | None":
+        if path := options.get("replay") or settings.replay:
+            may_go_live = options.get("live_on_miss") or settings.live_on_miss
+            return cls(Path(path).expanduser().absolute(), may_go_live)
+        if options.get("live_on_miss") and not options.get("resume"):
+            raise WorkflowError(Problem("--live-on-miss is for a replay.", "Add --replay FILE."))
+        return None
+
+    @classmethod
+    def resumed(cls, described: RunDescribed) -> "Recording | None":
+        """Only a replay that may go live is stored."""
+        return cls(Path(described.replay), True) if described.replay else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,20 +77,21 @@ class _Candidate:
         )
 
 
-def open_replay(path: Path, may_go_live: bool, wanted: Wanted) -> Replay:
+def open_replay(recording: Recording, wanted: Wanted) -> Replay:
+    path, may_go_live = recording
     name, records = wanted.definition.name, _records(path, _stamp(path))
     candidates = [_opened(found) for found in records if found.record.name == name]
     if not candidates:
         others = ", ".join(dict.fromkeys(found.record.name for found in records))
         absence = f'It has no run of "{name}", only of {others}.'
-        return Replay(path.name, Values(Shelf(), "", Redactor(), 0), may_go_live, absence)
+        return Replay(path, Values(Shelf(), "", Redactor(), 0), may_go_live, absence)
     digests = {name: loose_digest(value) for name, value in wanted.inputs.items()}
     chosen = _likest(candidates, wanted, digests)
     if not chosen.found.record.has_data:
         remedy = "Record it again, without AGENTIC_RECORD=picture."
         raise WorkflowError(Problem("its record has only the picture.", remedy, chosen.found.place))
     values = Values(chosen.shelf, "", Redactor(), 0)
-    replay = Replay(path.name, values, may_go_live, other_inputs=chosen.other_inputs(digests))
+    replay = Replay(path, values, may_go_live, other_inputs=chosen.other_inputs(digests))
     try:
         replay.learn(chosen.events)
     except LookupError:
