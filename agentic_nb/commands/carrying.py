@@ -4,6 +4,7 @@ import ast
 import builtins
 import contextlib
 import inspect
+import re
 import symtable
 import textwrap
 import types
@@ -11,7 +12,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agentic_nb.commands.headless.cells import names_bound
+from agentic_nb.commands.settings import sanitize
 from agentic_nb.errors import Invalid
+from agentic_nb.guard.detectors import SECRETS
+from agentic_nb.spec.value_types import with_article
 from agentic_nb.store.digests import loose_digest
 
 _ONLY_IN_A_NOTEBOOK = {"get_ipython", "display", "In", "Out"}
@@ -21,12 +25,14 @@ _HARMLESS_CALLS = {
     *("dict", "list", "tuple", "set", "frozenset", "range", "sorted", "len", "int", "float", "str"),
     *("split", "splitlines", "strip", "join", "format", "dedent", "zip", "enumerate", "partial"),
 }
+_IMPORTS = ast.Import | ast.ImportFrom
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class _Statement(NamedTuple):
     node: ast.stmt
     text: str
+    order: int
 
 
 class Carrier:
@@ -34,7 +40,9 @@ class Carrier:
         """`cells` are those that have been executed, oldest first."""
         self._namespace = namespace
         self._binders: dict[str, list[_Statement]] = {}
-        for statement in (each for cell in cells for each in _statements(cell)):
+        found = (each for cell in cells for each in _statements(cell))
+        self._history = [_Statement(*each, order) for order, each in enumerate(found)]
+        for statement in self._history:
             for name in _names_defined(statement.node):
                 self._binders.setdefault(name, []).append(statement)
         self._imports: dict[str, None] = {}
@@ -69,14 +77,32 @@ class Carrier:
             self._imports |= dict.fromkeys(imports)
             return
         text = self._definition(name, value, binders[-1] if binders else None)
+        if binders and isinstance(binders[-1].node, _DEFINITIONS):
+            self._refuse_if_changed(name, binders[-1])
+        if any(finding.category == SECRETS for finding in sanitize(text).findings):
+            raise Invalid(f"uses {name}, which seems to hold a key.", "Read it from os.environ.")
         for used in _globals_read(text):
             self.carry(used)
         self._body[text] = None
 
+    def _refuse_if_changed(self, name: str, definition: _Statement) -> None:
+        """Its source would then no longer make what the notebook has."""
+        later = self._history[definition.order + 1 :]
+        if change := next((each for each in later if name in _changed_by(each.node)), None):
+            message = f"uses {name}, which was changed afterwards by `{change.text[:80]}`."
+            raise Invalid(message, "Put that into its definition.")
+        for used in _read_when_defined(definition.node):
+            binders = self._binders.get(used, [])
+            then = [each.text for each in binders if each.order < definition.order][-1:]
+            is_constant = binders and not isinstance(binders[-1].node, _IMPORTS | _DEFINITIONS)
+            if is_constant and then != [binders[-1].text]:
+                message = f"uses {name}, which was defined when {used} had another value."
+                raise Invalid(message, f"Run the cell that defines {name} again.")
+
     def _imports_of(self, name: str, value: Any, binders: list[_Statement]) -> list[str]:
         """All that bind the name, since `import a.b` and `import a.c` both do."""
         nodes = [each.node for each in binders]
-        if nodes and isinstance(nodes[-1], ast.Import | ast.ImportFrom):
+        if nodes and isinstance(nodes[-1], _IMPORTS):
             alike = nodes if isinstance(nodes[-1], ast.Import) else nodes[-1:]
             lines = [line for node in alike for line in _single_imports(node, name)]
             return lines if lines[-1].startswith(f"import {name}") else lines[-1:]
@@ -96,9 +122,11 @@ class Carrier:
         is_assigned = last and isinstance(last.node, ast.Assign | ast.AnnAssign)
         if last and is_assigned and self._still_gives(last.node, name, value):
             return last.text
-        what = "made by other code" if inspect.isroutine(value) else f"a {type(value).__name__}"
+        what = (
+            "made by other code" if inspect.isroutine(value) else with_article(type(value).__name__)
+        )
         raise Invalid(
-            f"uses {name}, which is {what} and has no source that a module could hold.",
+            f"uses {name}, which is {what}, and no plain assignment gives its present value.",
             "Pass it in as an input, make it inside the function, or move it to a module of yours.",
         )
 
@@ -119,14 +147,14 @@ class Carrier:
         return word in _HARMLESS_CALLS and (word != "get" or called.endswith("environ.get"))
 
 
-def _statements(cell: str) -> Iterator[_Statement]:
+def _statements(cell: str) -> Iterator[tuple[ast.stmt, str]]:
     with contextlib.suppress(SyntaxError, ValueError):
         lines = cell.split("\n")
         for node in ast.parse(cell).body:
             first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
             whole = "\n".join(lines[first - 1 : node.end_lineno])
             part = None if isinstance(node, _DEFINITIONS) else ast.get_source_segment(cell, node)
-            yield _Statement(node, part or whole)
+            yield node, part or whole
 
 
 def _names_defined(node: ast.stmt) -> Iterable[str]:
@@ -134,7 +162,7 @@ def _names_defined(node: ast.stmt) -> Iterable[str]:
 
 
 def _single_imports(node: ast.stmt, name: str) -> Iterator[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
+    if isinstance(node, _IMPORTS):
         start = "" if isinstance(node, ast.Import) else f"from {node.module} "
         aliases = (alias for alias in node.names if name in names_bound(alias))
         yield from (f"{start}import {ast.unparse(alias)}" for alias in aliases)
@@ -145,6 +173,29 @@ def _calls_made(node: ast.AST) -> Iterator[ast.Call]:
         yield node
     for child in () if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node):
         yield from _calls_made(child)
+
+
+def _read_when_defined(node: ast.AST) -> Iterator[str]:
+    """In defaults, decorators and a class's body."""
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+        yield node.id
+    is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    for child in ast.iter_child_nodes(node):
+        if not (is_function and isinstance(child, ast.stmt)):
+            yield from _read_when_defined(child)
+
+
+def _changed_by(statement: ast.stmt) -> Iterator[str]:
+    """The names at the root of `a.b = …`, `a.b.append(…)` and `setattr(a, …)`."""
+    for node in () if isinstance(statement, _DEFINITIONS) else ast.walk(statement):
+        match node:
+            case (
+                ast.Attribute(value=root, ctx=ast.Store() | ast.Del())
+                | ast.Subscript(value=root, ctx=ast.Store() | ast.Del())
+                | ast.Expr(ast.Call(ast.Attribute(ast.Attribute(value=root))))
+                | ast.Call(ast.Name("setattr"), [root, *_])
+            ):
+                yield re.split(r"\W", ast.unparse(root))[0]
 
 
 def _globals_read(text: str) -> Iterator[str]:

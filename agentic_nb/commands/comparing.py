@@ -46,7 +46,12 @@ class Comparison:
             for name, of_one in groupby(found, lambda change: change.name):
                 yield from lines_of(name, list(of_one), _SHOWN.get(section, _SHOWN_OTHERWISE))
         if not self.differs:
-            yield "\nThe definition, inputs and results are the same."
+            same = (
+                "All that could be compared is"
+                if self.doubts
+                else "The definition, inputs and results are"
+            )
+            yield f"\n{same} the same."
         yield from (f"Not compared in full: {doubt}." for doubt in self.doubts)
         yield "\nCost and time"
         shared = [name for name in b.steps if name in a.steps]
@@ -58,7 +63,9 @@ class Comparison:
 
     @property
     def differs(self) -> bool:
-        return not (self.a and self.b) or any(c.section != "packages" for c in self.changes)
+        """Two runs that can't be compared are never taken for the same."""
+        has_data = all(run and run.state.has_data for run in (self.a, self.b))
+        return not has_data or any(c.section != "packages" for c in self.changes)
 
 
 class Diff(list[Comparison]):

@@ -6,14 +6,16 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from agentic_nb.effects.tape import REDACTED
 from agentic_nb.errors import WorkflowError
-from agentic_nb.events.kinds import Asked
+from agentic_nb.events.kinds import Answered, Asked
 from agentic_nb.runtime import history
 from agentic_nb.runtime.recorded import RecordedRun
 from agentic_nb.runtime.recording import record_of
 from agentic_nb.runtime.run import Run
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.store.record import MOST_MB, Found, Record
+from agentic_nb.store.values import loss_of
 from agentic_nb.version import RECORD_TYPE
 from agentic_nb.views.html import still_html
 from agentic_nb.views.terminal import run_line
@@ -69,7 +71,13 @@ def _placed(record: Record, folder: Path, inline_mb: float) -> tuple[Record, str
 
 def _contents(run: Run) -> str:
     events = run.history()
-    counts = Counter(e.kind for e in events[history.last_start(events) :] if type(e) is Asked)
+    events = events[history.last_start(events) :]
+    counts = Counter(event.kind for event in events if type(event) is Asked)
     asked = (f"{count:,} {_NOUNS[kind][count > 1]}" for kind, count in counts.items())
     parts = ["the definition", "inputs (tables as hashes)", "results", *asked, "timings", "usage"]
-    return f"{', '.join(parts)} and package versions. Keys and secret inputs are redacted"
+    text = f"{', '.join(parts)} and package versions. Keys and secret inputs are redacted"
+    losses = ((e.step, loss_of(e.packed)) for e in events if type(e) is Answered)
+    for step, loss in losses:
+        if loss and loss != REDACTED:
+            return f'{text}. A replay will lack an answer in "{step}", since {loss}'
+    return text

@@ -29,10 +29,11 @@ T = TypeVar("T")
 Kind = Literal["model", "tool", "gate"]
 
 KEPT_CHARACTERS = 20_000
+REDACTED = "a secret is redacted from it"
 # These run in a replay too. They touch only the run's own memory, which a live call may change.
 SHARED_CONTEXT = ("context_get", "context_set")
 
-_REMEDY = "Record it again, or pass --live-on-miss to let just such calls go live."
+_REMEDY = "To let just such calls go live, pass --live-on-miss."
 
 
 class Question(NamedTuple):
@@ -107,6 +108,7 @@ class Tape:
         if exchange is None or exchange.answer is None:
             return exchange.setback if exchange else None
         value, loss = await _unpacked(self.replay, exchange.answer.packed)
+        loss = None if self.is_offline and loss == REDACTED else loss  # No live call gets the mark.
         try:
             return loss or Recorded(shape.validate_python(value), exchange.answer.decision)
         except ValidationError:

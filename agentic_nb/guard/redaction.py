@@ -1,14 +1,16 @@
 """Keeps secrets out of errors and views."""
 
+import html
 import json
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
-from agentic_nb.spec.text import to_data
+from agentic_nb.spec.text import alike, to_data
 
 MARK = "[redacted]"
 
+_TELLING_START = 12
 _SHORTEST_KEY = 8  # Anything shorter is a local server's dummy, such as "none".
 _SHORTEST_SURE_KEY = 16  # Dummies such as "anything" are also words that data may well use.
 
@@ -30,6 +32,7 @@ class Redactor:
         for text in set(_leaves(to_data(secret))) - {MARK}:
             once = _escaped(text)
             spellings |= {text, text.strip(), quote(text, safe="", errors="replace")}
+            spellings |= {html.escape(text), html.escape(text, quote=False)}
             spellings |= once.union(*map(_escaped, once))  # JSON inside JSON is escaped twice.
         self._spellings = _longest_first(spellings.union(self._spellings))
         self.has_secrets = bool(self._spellings)
@@ -42,6 +45,15 @@ class Redactor:
     def surely(self, text: str) -> str:
         """For data, not views: it leaves what may be only a dummy key."""
         return _without(self._sure, text)
+
+    def even_if_cut(self, text: str) -> str:
+        """For what other code has displayed, which may have shortened a secret."""
+        text = self.surely(text)
+        for spelling in (each for each in self._sure if len(each) > _TELLING_START):
+            first, *others = text.split(spelling[:_TELLING_START])
+            rest = spelling[_TELLING_START:]
+            text = MARK.join([first, *(part[alike(rest, part) :] for part in others)])
+        return text
 
     def unfinished(self, text: str) -> str:
         """For text that is still arriving, and may end in the first part of a secret."""

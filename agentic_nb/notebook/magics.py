@@ -2,10 +2,8 @@
 
 import argparse
 import asyncio
-import re
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -14,11 +12,9 @@ from IPython.display import display
 
 from agentic_nb import host
 from agentic_nb.commands.arguments import (
-    Parser,
     cell_parser,
     command_parser,
     parse_inputs,
-    parse_line,
     run_options,
 )
 from agentic_nb.commands.headless.job import NotebookJob, NotebookRun, notebook_job
@@ -26,6 +22,7 @@ from agentic_nb.commands.runs import decide, prune_as_asked, runs_asked_for
 from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_run
 from agentic_nb.errors import PlainError, Problem, WorkflowError
 from agentic_nb.notebook.interrupts import cancel_on_interrupt
+from agentic_nb.notebook.lines import expand, read_line
 from agentic_nb.notebook.old_kernels import prevent_lost_requests
 from agentic_nb.notebook.presenting import (
     can_use_canvas,
@@ -42,8 +39,6 @@ from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.workflow import Workflow, loads
 from agentic_nb.version import __version__
-
-_VARIABLE = re.compile(r"\$([^\W\d]\w*)|\$?\{([^\W\d]\w*)\}")
 
 
 def install(shell: InteractiveShell) -> None:
@@ -80,7 +75,7 @@ class WorkflowMagics(Magics):
         return run_blocking(self.run_cell(line, cell))
 
     async def run_cell(self, line: str, cell: str) -> None:
-        if (arguments := _parse(cell_parser(), line)) is None:
+        if (arguments := read_line(cell_parser(), line)) is None:
             return
         workflow = loads(f"\n{cell}")  # The magic's own line is the cell's first.
         library.define(workflow.name, workflow.definition.source)
@@ -91,7 +86,7 @@ class WorkflowMagics(Magics):
             await self._run(workflow, arguments)
 
     async def run_line(self, line: str, as_statement: bool = False) -> Any:
-        if (arguments := _parse(command_parser("%workflow", in_notebook=True), line)) is None:
+        if (arguments := read_line(command_parser("%workflow", in_notebook=True), line)) is None:
             return None
         namespace = host.notebook_namespace()
         job = notebook_job(arguments)
@@ -164,7 +159,7 @@ class WorkflowMagics(Magics):
             if name in namespace and namespace[name] is not hidden.get(name)
         }
         _refuse_rebinding(arguments.variable)
-        inputs = {name: _expand(value) for name, value in parse_inputs(arguments.input).items()}
+        inputs = {name: expand(value) for name, value in parse_inputs(arguments.input).items()}
         run = workflow.prepare(inputs, variables=variables, **run_options(arguments))
         _bind(arguments.variable, run)
         self._cancel_orphans()
@@ -189,38 +184,6 @@ class WorkflowMagics(Magics):
             if cell_id and cell_id == _cell_id():
                 run.cancel()
                 host.tell(f"This cell's earlier run of {run.name} is cancelled.")
-
-
-def _parse(parser: Parser, line: str) -> argparse.Namespace | None:
-    """None after `--help`."""
-    if (arguments := parse_line(parser, line)) is None:
-        return None
-    takes_objects = getattr(arguments, "command", "") in ("show", "diff", "export", "sweep")
-    for name in ("target", "run", "resume", "replay", "a", "b", "table", "output"):
-        value = getattr(arguments, name, None)
-        if (value := _expand(str(value) if name == "output" and value else value)) is None:
-            continue
-        if not (takes_objects and name in ("run", "a", "b", "table")):
-            value = value.id if isinstance(value, Run) else str(value)
-        setattr(arguments, name, Path(value) if name == "output" else value)
-    return arguments
-
-
-def _expand(value: Any) -> Any:
-    """`$name` and `{name}` as IPython has them, but after parsing: a value can't become a flag."""
-    if not isinstance(value, str):
-        return value
-    namespace = host.notebook_namespace()
-
-    def look_up(match: re.Match[str]) -> Any:
-        return namespace.get(match[1] or match[2], match[0])
-
-    if whole := _VARIABLE.fullmatch(value):
-        if (whole[1] or whole[2]) not in namespace:
-            message = f"{value} names no variable of this notebook."
-            raise WorkflowError(Problem(message, "Run the cell that sets it first."))
-        return look_up(whole)
-    return _VARIABLE.sub(lambda match: str(look_up(match)), value)
 
 
 def _bind(variable: str | None, value: Run | Workflow) -> None:

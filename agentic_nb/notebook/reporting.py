@@ -10,12 +10,22 @@ from typing import Any
 from agentic_nb import host
 from agentic_nb.commands.headless.job import BRIEF, CHANNEL, Brief
 from agentic_nb.commands.run_data import run_data
-from agentic_nb.events.kinds import Event, RunEnded, RunStarted, StepEnded, StepStarted
+from agentic_nb.events.kinds import (
+    Event,
+    RunEnded,
+    RunStarted,
+    StepEnded,
+    StepStarted,
+    without_items,
+)
 from agentic_nb.runtime.console import print_progress
+from agentic_nb.runtime.likeness import Earlier, Resumables
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Options
 from agentic_nb.runtime.workflow import Workflow
+from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.text import to_data, to_text
+from agentic_nb.store.opening import open_store
 from agentic_nb.views.terminal import active_line
 
 _TICK_SECONDS = 0.2
@@ -38,17 +48,19 @@ class _Reporter:
         from comm import create_comm
 
         self.brief = brief
-        self._to_resume = [tuple(entry) for entry in brief.resume]
+        store = open_store(load_settings().values) if brief.resume else None
+        stored = ((name, run, store.events(run)) for name, run in brief.resume if store)
+        earlier = [(name, run, Earlier(events)) for name, run, events in stored if events]
+        self.resumables = Resumables(earlier) if earlier else None
         self._channel = create_comm(target_name=CHANNEL)
 
     def adjust(self, workflow: Workflow, options: Options) -> Options:
         inputs = workflow.definition.inputs
         self.send(secrets=[name for name, declared in inputs.items() if declared.secret])
-        entry = next((entry for entry in self._to_resume if entry[0] == workflow.name), None)
-        if entry is None or options.get("resume"):
-            return options
-        self._to_resume.remove(entry)
-        return {**options, "resume": entry[1]}
+        gates = dict(workflow.definition.gates())
+        approve = [name for name in self.brief.approve if without_items(name) in gates]
+        own = options.get("approve") or ()
+        return {**options, "approve": [*approve, *([own] if isinstance(own, str) else own)]}
 
     def follow(self, run: LiveRun) -> None:
         run.keeping.notebook = self.brief.notebook
@@ -105,6 +117,6 @@ class _Ticker:
     def _ending(self) -> Mapping[str, Any]:
         run, detail = self._run, self._reporter.brief.detail
         if detail == "none":
-            return {"status": run.status}
+            return {"id": run.id, "status": run.status}
         data: Mapping[str, Any] = to_data(run_data(run, with_results=detail == "results"))
         return data

@@ -19,9 +19,10 @@ from agentic_nb.runtime.assembly import Assembly
 from agentic_nb.runtime.history import find_run
 from agentic_nb.runtime.keeping import Keeping
 from agentic_nb.runtime.library import Library
+from agentic_nb.runtime.likeness import Resumables, Wanted
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Names, Options, check_options
-from agentic_nb.runtime.replaying import Recording, Wanted, open_replay, stand_ins_for_secrets
+from agentic_nb.runtime.replaying import Recording, open_replay, stand_ins_for_secrets
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import Settings, load_settings
@@ -49,7 +50,11 @@ class Loaded:
 
 
 def prepare(
-    loaded: Loaded, given: Mapping[str, Any], variables: Mapping[str, Any] | None, options: Options
+    loaded: Loaded,
+    given: Mapping[str, Any],
+    variables: Mapping[str, Any] | None,
+    options: Options,
+    resumables: Resumables | None = None,
 ) -> LiveRun:
     check_options(options)
     definition, settings, redact = loaded.definition, load_settings(), Redactor()
@@ -59,18 +64,24 @@ def prepare(
     store = open_store(settings.values, is_offline)
     if is_offline:
         given = {**given, **stand_ins_for_secrets(definition, given, variables or {})}
+    only, sample, resume = options.get("only") or (), options.get("sample"), options.get("resume")
+    bound, restored = None, {}
+    if resumables and not resume:
+        bound = bind_inputs(definition.name, definition.inputs, given, variables)
+        only = _known(only, definition.steps, "step", definition)
+        resume = resumables.choose(Wanted(definition, loaded.snapshot, bound[0], only, sample))
     with contextlib.ExitStack() as undo:
-        run_id, resumption = _take_up(store, options.get("resume"), definition)
+        run_id, resumption = _take_up(store, resume, definition)
         values = Values(store, run_id, redact, settings.values.store_value_mb)
-        only, sample, restored = options.get("only") or (), options.get("sample"), {}
         if resumption:
             undo.callback(resumption.release)
             only, sample = only or resumption.described.only, sample or resumption.state.sample
             asked = asked or Recording.resumed(resumption.described)
-            restored = resumption.stored_inputs(definition, values, given, variables or {})
+            if not bound:
+                restored = resumption.stored_inputs(definition, values, given, variables or {})
             resumption.state.restart(definition.steps)
         given = {**restored, **given}
-        inputs, origins = bind_inputs(definition.name, definition.inputs, given, variables)
+        inputs, origins = bound or bind_inputs(definition.name, definition.inputs, given, variables)
         if resumption:
             origins |= {name: resumption.described.inputs[name].origin for name in restored}
         redact.add(definition.secrets_among(inputs))

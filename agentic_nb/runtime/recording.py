@@ -14,6 +14,7 @@ from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.spec.text import map_text
 from agentic_nb.store.digests import hex_digest
 from agentic_nb.store.encoding import encode_one
+from agentic_nb.store.packing import HOLDS_A_SECRET
 from agentic_nb.store.record import MOST_MB, Body, Record
 from agentic_nb.store.values import is_large, withheld
 
@@ -179,7 +180,7 @@ class _Writer:
         text = self._run.values.text_of(packed).decode()
         if self._redact(text) != text:
             view = self._run.values.preview(self._run.values.unpack(packed).value)
-            return withheld("it holds a secret", view)
+            return withheld(HOLDS_A_SECRET, view)
         if not is_large(packed):
             return packed
         name = hex_digest(text.encode())

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from agentic_nb.effects.replay import Replay
 from agentic_nb.errors import Problem, WorkflowError
-from agentic_nb.events.kinds import Event, RunDescribed, RunStarted
+from agentic_nb.events.kinds import Event, RunDescribed
 from agentic_nb.guard.redaction import MARK, Redactor
 from agentic_nb.runtime import history
+from agentic_nb.runtime.likeness import Earlier, Wanted
 from agentic_nb.runtime.options import Options
-from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings import schema
 from agentic_nb.spec.definition import Definition
-from agentic_nb.store.digests import loose_digest
 from agentic_nb.store.record import Found, Shelf, damaged
 from agentic_nb.store.record_files import some_records_in
 from agentic_nb.store.values import Values
@@ -45,36 +44,15 @@ class Recording(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
-    """The run that is about to start."""
-
-    definition: Definition
-    snapshot: Snapshot
-    inputs: Mapping[str, Any]
-    only: Sequence[str]
-    sample: int | None
-
-
-@dataclass(frozen=True, slots=True)
 class _Candidate:
     found: Found
-    events: Sequence[Event]
+    events: Sequence[Event]  # Of its last sitting.
     shelf: Shelf
 
-    def other_inputs(self, digests: Mapping[str, str | None]) -> list[str]:
-        recorded = history.last_description(self.events).inputs
-        return [n for n, given in recorded.items() if given.digest not in (None, digests.get(n))]
-
-    def likeness(self, wanted: Wanted, digests: Mapping[str, str | None]) -> tuple[int, ...]:
-        start, described = self.events[0], history.last_description(self.events)
-        assert isinstance(start, RunStarted)
-        return (
-            self.found.record.has_data,
-            (start.sample, list(described.only)) == (wanted.sample, list(wanted.only)),
-            self.found.record.definition_hash == wanted.snapshot.hash,
-            -len(wanted.definition.steps.keys() ^ set(start.names)),
-            -len(self.other_inputs(digests)),
-        )
+    def distance(self, wanted: Wanted) -> tuple[int, ...]:
+        record, (extent, steps, inputs) = self.found.record, wanted.distance(Earlier(self.events))
+        is_edited = record.definition_hash != wanted.snapshot.hash
+        return not record.has_data, extent, is_edited, steps, inputs
 
 
 def open_replay(recording: Recording, wanted: Wanted) -> Replay:
@@ -85,13 +63,14 @@ def open_replay(recording: Recording, wanted: Wanted) -> Replay:
         others = ", ".join(dict.fromkeys(found.record.name for found in records))
         absence = f'It has no run of "{name}", only of {others}.'
         return Replay(path, Values(Shelf(), "", Redactor(), 0), may_go_live, absence)
-    digests = {name: loose_digest(value) for name, value in wanted.inputs.items()}
-    chosen = _likest(candidates, wanted, digests)
+    chosen = _likest(candidates, wanted)
     if not chosen.found.record.has_data:
         remedy = "Record it again, without AGENTIC_RECORD=picture."
         raise WorkflowError(Problem("its record has only the picture.", remedy, chosen.found.place))
     values = Values(chosen.shelf, "", Redactor(), 0)
-    replay = Replay(path, values, may_go_live, other_inputs=chosen.other_inputs(digests))
+    replay = Replay(
+        path, values, may_go_live, other_inputs=wanted.other_inputs(Earlier(chosen.events))
+    )
     try:
         replay.learn(chosen.events)
     except LookupError:
@@ -109,11 +88,9 @@ def stand_ins_for_secrets(definition: Definition, *given: Mapping[str, Any]) -> 
     }
 
 
-def _likest(
-    candidates: list[_Candidate], wanted: Wanted, digests: Mapping[str, str | None]
-) -> _Candidate:
-    scores = [candidate.likeness(wanted, digests) for candidate in candidates]
-    best = max(scores)
+def _likest(candidates: list[_Candidate], wanted: Wanted) -> _Candidate:
+    scores = [candidate.distance(wanted) for candidate in candidates]
+    best = min(scores)
     equals = [each for each, score in zip(candidates, scores, strict=True) if score == best]
     group = tuple(each.found.record.checksum for each in equals)
     _turns[group] += 1

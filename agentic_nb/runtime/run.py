@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from agentic_nb import host
@@ -10,6 +11,7 @@ from agentic_nb.events.kinds import Event, Kept, without_items
 from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
 from agentic_nb.events.step_state import StepState
 from agentic_nb.events.values import Decision, Gate, Usage
+from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import frames
 from agentic_nb.spec.edits import edited, with_earlier
 from agentic_nb.spec.table_edits import corrected_rows, is_table
@@ -205,6 +207,9 @@ class RunFailed(PlainError):
     def __init__(self, run: Run) -> None:
         lines = [shorten(line, 2000) for line in (run.error or "").splitlines()[:40]]
         traceback = run.state.outcome.traceback
+        if host.kernel() and load_settings().values.record == "picture":  # The notebook saves this.
+            stopped = (f'Step "{name}": {s.status}.' for name, s in run.steps.items() if s.error)
+            lines, traceback = [*islice(stopped, 40), "For why, see the run's `error`."], None
         parts = [f"{run.name} ended {run.status}.", *lines]
         is_stored = run._store and (run._store.is_durable or not run.state.replay)
         if run.status is not REJECTED and is_stored:

@@ -12,6 +12,7 @@ from agentic_nb.runtime import library
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
 from agentic_nb.runtime.console import attend_as_text
 from agentic_nb.runtime.history import find_run
+from agentic_nb.runtime.likeness import Resumables
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Options
 from agentic_nb.runtime.preparing import Loaded, prepare
@@ -68,6 +69,8 @@ def _or_notebook(namespace: Mapping[str, Any] | None) -> Mapping[str, Any]:
 
 class Overseer(Protocol):
     """Has a say in every run of this process."""
+
+    resumables: Resumables | None
 
     def adjust(self, workflow: "Workflow", options: Options) -> Options: ...
 
@@ -131,7 +134,8 @@ class Workflow(Drawable):
             loaded = Loaded.of(self.definition.source, self._earlier)
         if (overseer := Workflow.overseer) is None:
             return prepare(loaded, inputs or {}, variables, options)
-        run = prepare(loaded, inputs or {}, variables, overseer.adjust(self, options))
+        options = overseer.adjust(self, options)
+        run = prepare(loaded, inputs or {}, variables, options, overseer.resumables)
         overseer.follow(run)
         return run
 

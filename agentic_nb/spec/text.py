@@ -114,12 +114,12 @@ def text_changes(before: str, after: str) -> str:
     from difflib import unified_diff
 
     old, new = before.split("\n"), after.split("\n")
-    start = _alike(old, new)
+    start = alike(old, new)
     old, new = old[start : start + _COMPARED_LINES], new[start : start + _COMPARED_LINES]
     changed = list(unified_diff(old, new, n=0))[2:]
     sides = {sign: [line[1:] for line in changed if line[0] == sign] for sign in "-+"}
     first, second = (next(iter(lines), "") for lines in sides.values())
-    lead = first[: max(0, _alike(first, second) - _LINE_CHARACTERS // 3)]
+    lead = first[: max(0, alike(first, second) - _LINE_CHARACTERS // 3)]
     return "\n".join(
         f"{sign} {shorten(line.replace(lead, '…', bool(lead)), _LINE_CHARACTERS)}"
         for sign, lines in sides.items()
@@ -127,7 +127,7 @@ def text_changes(before: str, after: str) -> str:
     )
 
 
-def _alike(a: Sequence[str], b: Sequence[str]) -> int:
+def alike(a: Sequence[str], b: Sequence[str]) -> int:
     """How long a beginning they share."""
     unlike = (n for n, pair in enumerate(zip(a, b, strict=False)) if pair[0] != pair[1])
     return next(unlike, min(len(a), len(b)))

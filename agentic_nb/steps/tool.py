@@ -1,5 +1,7 @@
 """`tool:` calls one tool with the step's inputs."""
 
+import contextlib
+import json
 import os
 from pathlib import PurePath
 from typing import Any
@@ -8,7 +10,7 @@ from pydantic import TypeAdapter
 
 from agentic_nb.effects.asking import Halted, rejection
 from agentic_nb.effects.reports import report_replayed
-from agentic_nb.effects.tape import SHARED_CONTEXT
+from agentic_nb.effects.tape import REDACTED, SHARED_CONTEXT
 from agentic_nb.effects.tool_door import Declined, ToolDoor, Use
 from agentic_nb.engine.call import Call, Runner
 from agentic_nb.events.kinds import ToolCalled
@@ -17,11 +19,13 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Step, ToolAction
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.outputs import outputs_of
-from agentic_nb.spec.text import to_json
+from agentic_nb.spec.text import map_text, to_json
 from agentic_nb.spec.value_types import type_of
 from agentic_nb.steps.provenance import model_behind
 from agentic_nb.steps.python import OWN_CODE_BELOW
 from agentic_nb.store.digests import Opaque, digest_each, plain_bytes
+from agentic_nb.store.packing import HOLDS_A_SECRET
+from agentic_nb.store.values import loss_of, withheld
 from agentic_nb.tools.declaration import GRAVE
 
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
@@ -68,7 +72,7 @@ class ToolRunner(Runner):
             if packing := tape.journal.pack(outcome):
                 await packing
             if outcome.packed and not isinstance(outcome.decision, list):
-                tape.answer(question, outcome.packed[0], outcome.decision)
+                tape.answer(question, _shareable(call, outcome), outcome.decision)
         return outcome
 
     async def _use(self, call: Call, inputs: dict[str, Any], key: str) -> Outcome:
@@ -82,6 +86,16 @@ class ToolRunner(Runner):
         except Declined as declined:
             return rejection(declined.decision)
         return Outcome(SUCCEEDED, result, outputs_of(call.step.outputs, result), decision=decision)
+
+
+def _shareable(call: Call, outcome: Outcome) -> Any:
+    """The store keeps no result with a secret in it. A replay can do with the mark in its place."""
+    packed = outcome.packed[0]
+    if loss_of(packed) == HOLDS_A_SECRET:
+        with contextlib.suppress(TypeError, ValueError):
+            if (data := json.loads(json.dumps(outcome.result))) == outcome.result:
+                return withheld(REDACTED, map_text(data, call.execution.redact))
+    return packed
 
 
 async def _spelt(call: Call, inputs: dict[str, Any]) -> str:

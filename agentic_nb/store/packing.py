@@ -18,6 +18,7 @@ from agentic_nb.spec import frames
 from agentic_nb.store import arrays
 
 TAG = "$"
+HOLDS_A_SECRET = "it holds a secret"
 
 _TEXT = frozenset({str})
 _DEEPEST = 100
@@ -97,13 +98,13 @@ class Packer:
         if kind is bytes:
             self._require(len(value))
             if self._has_secret(value):
-                raise Inexact("it holds a secret")
+                raise Inexact(HOLDS_A_SECRET)
             return "bytes", [b64encode(value).decode()]
         self._require(arrays.least_bytes(value))
         if arrays.is_array(value) and value.dtype.kind not in "OVT":
             self._require(value.nbytes)
             if value.dtype.kind == "U" and self._has_secret(" ".join(value.flat).encode()):
-                raise Inexact("it holds a secret")
+                raise Inexact(HOLDS_A_SECRET)
             return "array", [value.dtype.str, value.shape, value.tobytes()]
         if arrays.is_polars(value) and (data := arrays.polars_bytes(value)):
             return "polars", [data, frames.is_frame(value)]

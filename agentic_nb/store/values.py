@@ -8,7 +8,7 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.text import fields_of, map_text, shorten, to_data, to_json
 from agentic_nb.store.base import StoreError
 from agentic_nb.store.encoding import to_bytes
-from agentic_nb.store.packing import TAG, Inexact, Packer, TooLarge, unpack
+from agentic_nb.store.packing import HOLDS_A_SECRET, TAG, Inexact, Packer, TooLarge, unpack
 from agentic_nb.threads import start_in_thread
 
 SMALL_BYTES = 20_000  # Up to this a value is packed on the event loop, and lies in its event.
@@ -68,7 +68,7 @@ class Values:
         try:
             data = Packer(room, self._has_secret).pack(value)
             if self._has_secret(text := to_bytes(data)):
-                raise Inexact("it holds a secret")
+                raise Inexact(HOLDS_A_SECRET)
         except TooLarge:
             loss = f"it is over {self._most_mb:g} MB (AGENTIC_STORE_VALUE_MB)"
             return {TAG: [_VIEW, loss, self._stand_in(value)]}

@@ -3,11 +3,15 @@
 The picture is an <img>, the one form of SVG that survives in an untrusted notebook.
 """
 
+import contextlib
 from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
 from itertools import islice
+from typing import Any
 
+from agentic_nb.errors import Invalid
+from agentic_nb.spec import frames
 from agentic_nb.spec.text import shorten
 from agentic_nb.views import captions
 from agentic_nb.views.notices import notices
@@ -16,6 +20,7 @@ from agentic_nb.views.svg import picture
 
 _LISTED = 20
 _VALUE_LENGTH = 1500
+_ROWS, _COLUMNS, _CELL_LENGTH = 10, 8, 120
 _CELL = "text-align:left;vertical-align:top;padding:3px 12px 3px 0"
 
 
@@ -54,10 +59,38 @@ def _table(subject: Subject, title: str, entries: Iterable[tuple[str, object]]) 
     listed = list(entries)
     rows = [
         f'<tr style="background:none"><th style="{_CELL}">{escape(name)}</th><td style="{_CELL}">'
-        '<pre style="margin:0;white-space:pre-wrap">'
-        f"{escape(subject.preview(value, _VALUE_LENGTH))}</pre></td></tr>"
+        f"{_value(subject, value)}</td></tr>"
         for name, value in listed[:_LISTED]
     ]
     more = f"<p>… and {len(listed) - _LISTED:,} more.</p>" if len(listed) > _LISTED else ""
     table = f'<table style="margin-left:0">{"".join(rows)}</table>'
     return f"<details open><summary>{title}</summary>{table}{more}</details>" if rows else ""
+
+
+def _value(subject: Subject, value: Any) -> str:
+    records = _first_records(value)
+    if not records:
+        text = escape(subject.preview(value, _VALUE_LENGTH))
+        return f'<pre style="margin:0;white-space:pre-wrap">{text}</pre>'
+    columns = list(dict.fromkeys(name for record in records for name in record))[:_COLUMNS]
+
+    def row(tag: str, cells: Iterable[Any]) -> str:
+        texts = (escape(subject.preview(cell, _CELL_LENGTH)) for cell in cells)
+        return (
+            "<tr>" + "".join(f'<{tag} style="{_CELL}">{text}</{tag}>' for text in texts) + "</tr>"
+        )
+
+    rows = (row("td", (record.get(name, "") for name in columns)) for record in records)
+    width = len({name for record in records for name in record})
+    size = f"{len(value):,} rows, {width:,} columns"
+    is_whole = len(records) == len(value) and width == len(columns)
+    table = f'<table style="margin-left:0">{row("th", columns)}{"".join(rows)}</table>'
+    return table if is_whole else f"{table}<small>The start of {size}.</small>"
+
+
+def _first_records(value: Any) -> list[Any]:
+    if frames.is_frame(value):
+        with contextlib.suppress(Invalid):  # Two columns of one name.
+            return frames.as_records(value, _ROWS)
+    first = value[:_ROWS] if type(value) is list else []
+    return first if all(type(record) is dict and record for record in first) else []

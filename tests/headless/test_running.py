@@ -64,6 +64,42 @@ def test_a_notebook_goes_on_from_its_gate_and_repeats_no_step(by_id):
     assert cells()[-1].outputs[0].text == "end\n"
 
 
+def test_a_resume_that_cannot_get_to_its_runs_leaves_their_records(setenv):
+    write_notebook("in.ipynb", FUNCTIONS, "open('data').close()", GATED, parameters="word = 'a'")
+    write("data", "")
+    run("run in.ipynb")
+    recording = Path("in.out.ipynb").read_text()
+    Path("data").unlink()
+    assert "in.out.failed.ipynb" in run("resume in.out.ipynb").stdout
+    setenv(AGENTIC_HOME="elsewhere")
+    for line in ("resume in.out.ipynb", "approve in.out.ipynb gate"):
+        assert "--replay in.out.ipynb --live-on-miss" in run(line).stderr
+    assert Path("in.out.ipynb").read_text() == recording
+
+
+def test_runs_that_start_in_another_order_each_go_on_with_their_own():
+    each = "%%workflow --define\nname: w\ninputs: {word: string, now: any}\nsteps:"
+    each += " [{name: a, python: note, inputs: {word: ${inputs.word}}}]"
+    loop = "now = time.time()\nfor word in open('words').read():\n    %workflow run w"
+    write_notebook("in.ipynb", FUNCTIONS, each, loop, "word = 'end'", GATED)
+    write("words", "ab")
+    run("run in.ipynb")
+    write("words", "zba")
+    assert "approved by --approve" in run("resume in.out.ipynb --approve gate").stderr
+    assert calls() == ["a", "b", "end", "z", "after"]
+
+
+def test_a_picture_stays_one_at_a_gate_and_after_it(monkeypatch):
+    monkeypatch.setenv("AGENTIC_RECORD", "picture")
+    write_notebook("in.ipynb", FUNCTIONS, GATED.replace("OK?", '"${inputs.word}?"'))
+    assert run("run in.ipynb --input word=PRIVATE").returncode == 3
+    assert "PRIVATE" not in Path("in.out.ipynb").read_text()
+    monkeypatch.delenv("AGENTIC_RECORD")
+    assert run("resume in.out.ipynb --input word=PRIVATE --approve gate").returncode == 0
+    assert "PRIVATE" not in Path("in.out.ipynb").read_text()
+    assert run("diff in.out.ipynb in.out.ipynb --exit-code").returncode == 1
+
+
 def test_what_plain_papermill_left_at_a_gate_goes_on_too():
     write_notebook("in.ipynb", FUNCTIONS, GATED, parameters="word = ''")
     papermill = Path(COMMAND[0]).with_name("papermill")
@@ -99,11 +135,12 @@ def test_secrets_stay_out_of_all_that_is_written(setenv):
     write_notebook(
         "in.ipynb",
         "import os; name = 'w'; print(mine, late, os.environ['OPENAI_API_KEY']); mine",
+        "import html; print(html.escape(late), late[:-3] + '...')",
         "%workflow run $name --input pin=$mine",
         "%workflow run --as run 'workflows/never.yaml'",
         parameters="mine = late = plain = ''",
     )
-    flags = "--input mine=hunter2 --input late=hunter3 --input plain=visible"
+    flags = "--input mine=hunter2 --input late=hunter3<&>0123456789 --input plain=visible"
     done = run(f"run in.ipynb {flags} --json --junit j.xml --summary s.md")
     written = "".join(Path(name).read_text() for name in ("in.out.ipynb", "j.xml", "s.md"))
     assert (done.returncode, "plain = 'visible'" in written) == (3, True)
@@ -161,6 +198,7 @@ def test_other_endings(cell, code, words):
         ("run in.ipynb --input cuont=1", 'Did you mean "count"?'),
         ("run in.ipynb -o in.ipynb/x.ipynb", "Can't write"),
         ("run in.ipynb --sample 3", "whole notebook"),
+        ("run in.ipynb --live-on-miss", "Add --replay"),
         ("resume in.ipynb", "no workflow has run"),
     ],
 )

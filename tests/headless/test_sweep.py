@@ -56,6 +56,9 @@ def test_from_python_it_takes_and_gives_a_frame():
         ["b", "b:3", 0],
     ]
     assert "answer=b:3" in repr(table)
+    write("sets.csv", "code,n\na,1\nb,2")
+    assert in_process("sweep in.ipynb sets.csv --replay in.sweep").returncode == 0
+    assert agentic_nb.read_runs("in.replay.sweep/in-1.ipynb")[0].state.replay == "in-1.ipynb"
 
 
 @pytest.mark.parametrize(
@@ -64,6 +67,7 @@ def test_from_python_it_takes_and_gives_a_frame():
         ("cod\n1", "in.ipynb sets.csv", 'Did you mean "code"'),
         ("code\n", "in.ipynb sets.csv", "no rows"),
         ("code\n1", "in.ipynb sets.csv -j 0", "1 or more"),
+        ("code\n1", "in.ipynb sets.csv --replay in.sweep/in-0.ipynb -o in.sweep", "would destroy"),
         ("code\n1", "in.yaml sets.csv", "takes a notebook"),
     ],
 )

@@ -191,6 +191,18 @@ def test_where_no_file_can_be_written_the_record_stays_in_the_output(whole, sete
     )
 
 
+def test_the_output_warns_of_an_answer_that_a_replay_will_lack():
+    lacking = run("steps: [{name: a, tool: odd}]", odd=lambda: object())
+    assert 'will lack an answer in "a"' in save(lacking)["text/plain"]
+
+
+def test_a_table_is_shown_as_one_and_its_cells_stay_text():
+    rows = pd.DataFrame({"<i>": ["<b>"] * 12})
+    text = "inputs: {t: table}\nsteps: [{name: a, assert: true}]\noutputs: {t: ${inputs.t}}"
+    html = save(run(text, {"t": rows}))["text/html"]
+    assert (html.count(">&lt;b&gt;</td>"), "<i>" in html, "12 rows" in html) == (10, False, True)
+
+
 def test_bulk_between_steps_is_left_out_and_named():
     save(run("steps: [{name: a, python: bulk}]", bulk=lambda: "x" * 3_000_000))
     assert Path("n.ipynb").stat().st_size < 20_000

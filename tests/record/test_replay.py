@@ -305,6 +305,17 @@ def test_a_secret_input_is_not_needed(model, given):
     assert set(statuses(replayed(text, given, fetch=lambda headers: 500)).values()) == {"succeeded"}
 
 
+def test_a_result_with_a_secret_replays_redacted_but_never_into_a_live_call():
+    text = """
+    inputs: {token: {secret: true}}
+    steps: [{name: a, tool: echo, inputs: {value: {n: ${range(300) | list}, t: ${inputs.token}}}}]
+    """
+    recorded(text, {"token": "s3cret-token"})
+    assert "s3cret" not in Path("r.json").read_text()
+    assert replayed(text).steps["a"].result == {"n": list(range(300)), "t": "[redacted]"}
+    assert replayed(text, {"token": "new-token"}, live=True).steps["a"].result["t"] == "new-token"
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [({"replay": "none.ipynb"}, "can't read"), ({"live_on_miss": True}, "Add --replay")],

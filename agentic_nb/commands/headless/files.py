@@ -45,8 +45,8 @@ def make_writable(path: Path) -> None:
 def refuse_overwriting(recording: str | Path | None, output: Path) -> None:
     recording = recording or os.environ.get("AGENTIC_REPLAY")
     if recording and output.resolve() == Path(recording).expanduser().resolve():
-        message = f"{output} is the recording, which a failed replay would destroy."
-        raise WorkflowError(Problem(message, "Give -o another file, and move that afterwards."))
+        message = f"{output} holds the recording, which a failed replay would destroy."
+        raise WorkflowError(Problem(message, "Give -o another name, and move that afterwards."))
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -2,16 +2,20 @@
 
 import argparse
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from agentic_nb.commands.arguments import parse_inputs
 from agentic_nb.commands.headless.files import is_notebook, read_notebook
 from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.events.status import Status
 from agentic_nb.version import RECORD_TYPE
+
+if TYPE_CHECKING:
+    from agentic_nb.store.base import Store
 
 BRIEF = "AGENTIC_RUNNER_BRIEF"
 CHANNEL = "agentic_nb.runner"
@@ -41,6 +45,7 @@ class Brief:
 
     notebook: str
     parameters: Sequence[str]
+    approve: Sequence[str]
     resume: RunIds
     detail: Detail
 
@@ -77,6 +82,9 @@ def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
         if getattr(arguments, flag, None):
             remedy = "Put it on the %%workflow line of the cell that it is meant for."
             raise WorkflowError(Problem(f"--{flag} doesn't apply to a whole notebook.", remedy))
+    goes_on = arguments.command == "resume" or getattr(arguments, "resume", None)
+    if arguments.live_on_miss and not (arguments.replay or os.getenv("AGENTIC_REPLAY") or goes_on):
+        raise WorkflowError(Problem("--live-on-miss is for a replay.", "Add --replay FILE."))
     job = NotebookJob(
         Path(str(target)),
         arguments.output,
@@ -96,7 +104,19 @@ def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
 
 
 def runs_of(path: Path) -> RunIds:
-    """Those that executing this notebook began. Only our runner notes one whose kernel died."""
+    """Those that executing this notebook began. Raises unless they can be resumed."""
+    from agentic_nb.store.base import Query
+
+    found, store = _noted_in(path), _store()
+    if not all(store.runs(Query(id_prefix=run, limit=1)) for _, run in found):
+        message = "its runs are not all in this folder's store, as a replay's never are."
+        remedy = f"Go on from its record: run {path} --replay {path} --live-on-miss --approve GATE"
+        raise WorkflowError(Problem(message, remedy, str(path)))
+    return found
+
+
+def _noted_in(path: Path) -> RunIds:
+    """Only our runner notes one whose kernel died."""
     notebook = read_notebook(path)
     outputs = (each for cell in notebook.cells for each in cell.get("outputs", ()))
     try:
@@ -116,11 +136,16 @@ def runs_of(path: Path) -> RunIds:
 
 def _one(run: str) -> RunIds:
     from agentic_nb.runtime.history import find_run
+
+    summary = find_run(_store(), run)
+    return [(summary.workflow, summary.id)]
+
+
+def _store() -> "Store":
     from agentic_nb.settings.loading import load_settings
     from agentic_nb.store.opening import open_store
 
-    summary = find_run(open_store(load_settings().values), run)
-    return [(summary.workflow, summary.id)]
+    return open_store(load_settings().values)
 
 
 def _demo_job(output: Path | None) -> NotebookJob:

@@ -21,7 +21,7 @@ class Scrubber:
     def data(self, data: Any) -> Any:
         from agentic_nb.spec.text import map_text
 
-        return map_text(data, self._redact.surely) if self._redact.has_secrets else data
+        return map_text(data, self._redact.even_if_cut) if self._redact.has_secrets else data
 
     def clean(self, notebook: Any) -> None:
         """A run's own output was redacted as it was made, and has a checksum."""

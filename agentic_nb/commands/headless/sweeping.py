@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agentic_nb.commands.headless.files import read_notebook
+from agentic_nb.commands.headless.execution import Progress
+from agentic_nb.commands.headless.files import read_notebook, refuse_overwriting
 from agentic_nb.commands.headless.job import NotebookJob, NotebookRun
 from agentic_nb.commands.headless.parameters import Parameters
-from agentic_nb.commands.headless.running import Progress, run_notebook, stopping_on_cancel
+from agentic_nb.commands.headless.running import run_notebook, stopping_on_cancel
 from agentic_nb.commands.listing import Listing
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.events.status import CANCELLED, FAILED
@@ -122,7 +123,8 @@ async def run_sweep(
     names = [*job.inputs, *dict.fromkeys(name for row in rows for name in row)]
     parameters.check_names(names)
     secrets = parameters.secret_among(names)
-    folder, width = job.output or Path(f"{job.source.stem}.sweep"), len(str(len(rows) - 1))
+    folder, width = _folder_of(job), len(str(len(rows) - 1))
+    recordings = Path(job.replay) if job.replay and Path(job.replay).is_dir() else None
     kernels = asyncio.Semaphore(jobs or min(_MOST_JOBS, os.cpu_count() or 1))
 
     async def trial(number: int, stop: asyncio.Event) -> Trial:
@@ -134,6 +136,7 @@ async def run_sweep(
                 return Trial(number, NotebookRun(None, CANCELLED, "Not started.", parameters=shown))
             try:
                 own = replace(job, output=output, inputs=inputs, detail="outputs")
+                own = replace(own, replay=recordings / output.name) if recordings else own
                 ended = await run_notebook(own, _Quiet(), stop)
             except WorkflowError as error:
                 ended = NotebookRun(None, FAILED, str(error), True, parameters=shown)
@@ -144,6 +147,14 @@ async def run_sweep(
         return Sweep(await asyncio.gather(*(trial(number, stop) for number in range(len(rows)))))
 
     return await stopping_on_cancel(all_trials)
+
+
+def _folder_of(job: NotebookJob) -> Path:
+    replay = job.replay or os.environ.get("AGENTIC_REPLAY")
+    folder = job.output or Path(f"{job.source.stem}{'.replay' if replay else ''}.sweep")
+    for recording in (Path(replay), Path(replay).parent) if replay else ():
+        refuse_overwriting(recording, folder)
+    return folder
 
 
 def _rows(table: Any) -> list[Mapping[str, Any]]:

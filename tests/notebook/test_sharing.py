@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import cli
-from tests.support.kernels import Kernel
+from tests.support.kernels import Kernel, write_notebook
 
 FUNCTIONS = """
 import functools, os, re
@@ -101,6 +101,10 @@ def test_a_saved_workflow_runs_without_its_notebook(run):
         ),
         ("seen = []; seen.append(1)\ndef f(): return seen", "uses seen, which is a list"),
         ("def make(n): return lambda: n\nf = make(1)", "it is made by other code"),
+        ("class C: t = 1\nC.t = 9\ndef f(): return C.t", "changed afterwards by `C.t = 9`"),
+        ("T = 1\ndef f(x=T): return x\nT = 5", "defined when T had another value"),
+        ("N = 1; N += 1\ndef f(): return N", "an int, and no plain assignment"),
+        (f"KEY = 'sk-proj-{'aB3' * 16}'\ndef f(): return KEY", "seems to hold a key"),
         ("def f(): return missing", "uses missing, which is not defined"),
         ("def f():\n    !ls", "only a notebook has"),
     ],
@@ -120,3 +124,10 @@ def test_the_other_sharing_commands_take_a_run_itself(run):
     assert "are the same" in run("%workflow diff $first $second").text
     assert run("%workflow export $second -o r.html", "%workflow show r.json").error == ""
     assert "1 replayed" in Path("r.html").read_text()
+
+
+def test_a_notebook_runs_and_sweeps_another(run):
+    cell = "%%workflow\ninputs: {n: integer}\nsteps: [{name: a, assert: inputs.n}]\noutputs: {m: ${inputs.n + 1}}"
+    write_notebook("other.ipynb", cell)
+    assert "NotebookFailed: Cell 3: RunFailed" in run("%workflow run other.ipynb --input n=0").error
+    assert "m=5" in run("rows = [{'n': 4}]", "%workflow sweep other.ipynb $rows").text
