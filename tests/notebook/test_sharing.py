@@ -127,7 +127,11 @@ def test_the_other_sharing_commands_take_a_run_itself(run):
 
 
 def test_a_notebook_runs_and_sweeps_another(run):
-    cell = "%%workflow\ninputs: {n: integer}\nsteps: [{name: a, assert: inputs.n}]\noutputs: {m: ${inputs.n + 1}}"
+    cell = """%%workflow
+    inputs: {n: integer}
+    steps: [{name: a, assert: inputs.n}]
+    outputs: {m: ${inputs.n + 1}}
+    """
     write_notebook("other.ipynb", cell)
     assert "NotebookFailed: Cell 3: RunFailed" in run("%workflow run other.ipynb --input n=0").error
     assert "m=5" in run("rows = [{'n': 4}]", "%workflow sweep other.ipynb $rows").text
