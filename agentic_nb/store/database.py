@@ -42,7 +42,7 @@ class Database:
             with contextlib.suppress(FileExistsError):
                 path.touch(mode=0o600, exist_ok=False)
             self._connection = sqlite3.connect(
-                path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
             )
             self.close = weakref.finalize(self, self._connection.close)
             if self.check_version() == 0:
