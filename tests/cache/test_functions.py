@@ -86,7 +86,8 @@ def test_an_edit_to_whatever_it_reaches_runs_it_again(cell, setenv):
     [
         "K = %s\ndef f(x): return eval('K')",
         "K = %s\ndef f(x): return globals()['K']",
-        "import sqlite3\nD = sqlite3.connect('', check_same_thread=False)\n"
+        "import atexit, sqlite3\nD = sqlite3.connect('', check_same_thread=False)\n"
+        "atexit.register(D.close)\n"
         "D.execute('create table t as select %s')\n"
         "def f(x): return D.execute('select * from t').fetchall()",
         "G = iter(lambda: %s, 0)\ndef f(x): return next(n for n in G)",

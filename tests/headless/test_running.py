@@ -43,6 +43,12 @@ def calls():
     return Path("calls").read_text().split()
 
 
+def kernels():
+    """Those that this test started and that still live."""
+    found = (process.info for process in psutil.process_iter(["cwd", "cmdline"]))
+    return [p for p in found if p["cwd"] == str(Path.cwd()) and "ipykernel" in str(p["cmdline"])]
+
+
 def cells(path="in.out.ipynb"):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
@@ -209,7 +215,7 @@ def test_what_is_invalid_runs_and_writes_nothing(line, words):
     done = run(line)
     assert (done.returncode, words in done.stderr) == (2, True)
     assert not list(Path().glob("*.out.ipynb"))
-    assert not psutil.Process().children()
+    assert not kernels()
 
 
 def started(line, **options):
@@ -242,7 +248,7 @@ def test_a_cell_that_ignores_the_interrupt_is_killed(monkeypatch):
     deaf = "import signal; signal.signal(2, signal.SIG_IGN); os.kill(os.getppid(), 15); hang()"
     write_notebook("in.ipynb", FUNCTIONS, FIRST, deaf)
     assert "Status: cancelled" in run("run in.ipynb").stdout
-    assert (len(agentic_nb.read_runs("in.out.ipynb")), psutil.Process().children()) == (1, [])
+    assert (len(agentic_nb.read_runs("in.out.ipynb")), kernels()) == (1, [])
 
 
 def test_sigterm_ends_a_plain_workflow_as_cleanly():

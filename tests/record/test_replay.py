@@ -170,15 +170,18 @@ def test_failures_repairs_and_retries_come_out_as_they_did(model, unplug):
         "2": ["no"] * 6,
         "3": [Stopped("truncated", "{"), '{"n": 3}'],
         "4": [error(400)] * 2,
-        "5": [HANG] * 2,
+        "5": [HANG] * 9,
     }
     model.respond = lambda request: scripts[request.prompt[0]].pop(0)
-    text = batch(6, "outputs: {n: integer}, on_error: continue, retry: 1, timeout: 1")
+    text = batch(5, "outputs: {n: integer}, on_error: continue, retry: 1").removesuffix("]")
+    text += ", {name: slow, prompt: '5', timeout: 0.2, on_error: continue}]"
     first = recorded(text).to_frame("a")[["n", "status", "error"]]
-    assert list(first["status"] == "failed") == [False, False, True, False, True, True]
+    assert list(first["status"] == "failed") == [False, False, True, False, True]
     assert replayed(text, live=True).usage.calls == 0
     unplug()
-    assert replayed(text).to_frame("a")[["n", "status", "error"]].equals(first)
+    again = replayed(text)
+    assert again.to_frame("a")[["n", "status", "error"]].equals(first)
+    assert (again.status, again.steps["slow"].error) == ("succeeded", "Timed out after 0.2 s.")
 
 
 def test_a_call_that_a_bad_key_stopped_may_go_live(model):
