@@ -9,6 +9,7 @@ from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import ModelCalled
 from agentic_nb.events.values import PLACEHOLDER, Usage
 from agentic_nb.guard.redaction import Redactor
+from agentic_nb.models import collector
 from agentic_nb.models.chains import AUTO, Chains, Model
 from agentic_nb.models.connections import Connections
 from agentic_nb.models.faults import Fault
@@ -59,7 +60,12 @@ class Door:
             request
         )
 
+    def expect_requests(self) -> None:
+        """Until it closes. Replies that are reused keep as many objects alive as live ones."""
+        collector.relax(self)
+
     async def close(self) -> None:
+        collector.restore(self)
         await self._connections.close()
 
 

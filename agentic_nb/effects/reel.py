@@ -4,13 +4,12 @@ from pydantic import TypeAdapter
 
 from agentic_nb.effects.replay import EARLIER, MODEL, Parts
 from agentic_nb.effects.reports import report_reuse
-from agentic_nb.effects.tape import Question, Tape
+from agentic_nb.effects.tape import Question, Tape, key_of
 from agentic_nb.engine.call import Call
 from agentic_nb.events.kinds import Reused
 from agentic_nb.events.values import Usage
 from agentic_nb.models.messages import Prompt, Reply, Request, ToolCall
 from agentic_nb.spec.text import map_text, to_json
-from agentic_nb.store.digests import digest
 
 _Counts = tuple[int, int, int, int, float, int]
 _REPLY = TypeAdapter(tuple[str, str, list[tuple[str, str, str]], _Counts, float])
@@ -36,7 +35,7 @@ class Reel:
             MODEL: self._model,
             "system prompt": request.system,
             "prompt": last.text,
-            "attachments": digest([each.base64 for each in attached]) if attached else "",
+            "attachments": key_of([each.base64 for each in attached]) if attached else "",
             "params": to_json(request.params) if request.params else "",
             EARLIER: self._earlier,
             **self._outline,
@@ -55,7 +54,7 @@ class Reel:
         said = map_text(said, self._question.call.execution.redact)
         self.tape.answer(self._question, [*said, usage.counts, seconds])
         if reply.tool_calls:
-            self._earlier = digest([self.key, said])
+            self._earlier = key_of([self.key, to_json(said)])
 
 
 def as_reply(packed: object) -> Reply:

@@ -40,6 +40,7 @@ class Replies:
         self._key = self._slot = ""
         self._is_repairing = self._is_recorded = False
         self._usage, self._seconds = Usage(), 0.0
+        self._packed: Any = None  # The last reply, if it came packed.
         self._for_the_cache: dict[str, Any] = {}
 
     @property
@@ -47,7 +48,8 @@ class Replies:
         return Turn(self._key or self._reel.key, self._reel.key)
 
     async def ask(self, request: Request) -> Reply:
-        is_new, self._is_repairing, self._is_recorded = not self._is_repairing, True, False
+        is_new, self._is_repairing = not self._is_repairing, True
+        self._is_recorded, self._packed = False, None
         if is_new:
             self._key = self._slot = ""
             if reply := await self._reel.ask(self._call, request):
@@ -69,7 +71,7 @@ class Replies:
         self._reel.answer(reply, usage, seconds)
         if self._is_recorded or not self._key:  # Nor do placeholders ever answer for a model.
             return
-        packed = journal.values.pack_any(_as_data(reply, usage, seconds), is_inline=True)
+        packed = self._packed or journal.values.pack_any(_as_data(reply, usage, seconds), True)
         if loss_of(packed) is None:
             call.execution.emit(Kept(call.path, call.index, self._key, packed))
             if self._slot:
@@ -111,7 +113,7 @@ class Replies:
             return None  # It came from a fallback that the step no longer has.
         tool_calls = tuple(ToolCall(*each) for each in calls)
         reply = Reply(text, None, "complete", tuple(native), tool_calls, model, address)
-        self._usage, self._seconds = Usage(*usage), seconds
+        self._usage, self._seconds, self._packed = Usage(*usage), seconds, packed
         call = self._call
         event = Reused(call.path, call.index, source, self._usage, seconds, model)
         report_reuse(call, request, reply, event)

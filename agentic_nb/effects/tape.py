@@ -4,8 +4,9 @@ A request is known by its text without secrets, and by nothing about this machin
 or bytecode.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -21,7 +22,6 @@ from agentic_nb.events.status import CANCELLED, FAILED
 from agentic_nb.events.values import Decision, Outcome
 from agentic_nb.guard.redaction import Redactor
 from agentic_nb.spec.text import without_middle
-from agentic_nb.store.digests import digest
 from agentic_nb.store.values import is_large
 from agentic_nb.threads import start_in_thread
 
@@ -40,7 +40,13 @@ class Question(NamedTuple):
     call: Call
     kind: Kind
     key: str
-    parts: Parts
+    parts: Parts  # Only a replay needs them.
+
+
+class _Spelt(NamedTuple):
+    text: str
+    known: str  # For the key. It keeps what may be only a dummy key, which a replay won't have.
+    shown: str
 
 
 class Recorded(NamedTuple):
@@ -56,18 +62,19 @@ class Tape:
         self._first_miss: str | None = None
         self.journal = journal
         self._redact = redact
-        self._last: dict[tuple[str, Kind], Parts] = {}
+        self._last: dict[tuple[str, Kind], dict[str, _Spelt]] = {}
 
     def ask(self, call: Call, kind: Kind, parts: Parts) -> Question:
-        redact = self._redact
-        if redact.has_secrets:
-            parts = {name: redact.surely(text) for name, text in parts.items()}
-        key = digest([kind, call.rounds, *[text for n, text in parts.items() if n != MODEL]])
-        if redact.has_secrets or max(map(len, parts.values())) > KEPT_CHARACTERS:
-            parts = {n: without_middle(redact(text), KEPT_CHARACTERS) for n, text in parts.items()}
         asker = without_items(call.path), kind
-        last, self._last[asker] = self._last.get(asker, {}), parts
-        new = {name: text for name, text in parts.items() if last.get(name) != text}
+        last = self._last.setdefault(asker, {})
+        new = {}
+        for name, text in parts.items():  # Most are the same for every item.
+            if name not in last or last[name].text != text:
+                last[name] = self._spelt(text)
+                new[name] = last[name].shown
+        known = [kind, call.rounds, *[last[name].known for name in parts if name != MODEL]]
+        key = key_of(known)
+        parts = {name: last[name].shown for name in parts} if self.replay else {}
         call.execution.emit(Asked(call.path, call.index, kind, key, new))
         return Question(call, kind, key, parts)
 
@@ -126,12 +133,22 @@ class Tape:
             return outcome
         return replace(outcome, status=FAILED, error=self._first_miss)
 
+    def _spelt(self, text: str) -> _Spelt:
+        shown = without_middle(self._redact(text), KEPT_CHARACTERS)
+        return _Spelt(text, self._redact.surely(text), shown)
+
     def _miss(self, call: Call, reason: str) -> Halted:
         assert self.replay
         message = f"The request is not in {self.replay.path.name}. {reason}\n{_REMEDY}"
         message = self._redact(message)
         self._first_miss = self._first_miss or f'Step "{call.item_path}" failed. {message}'
         return Halted(Outcome(FAILED, error=message, severity=Severity.FATAL))
+
+
+def key_of(texts: Sequence[str]) -> str:
+    """Part of the record's format, so it owes nothing to how the store makes its digests."""
+    joined = "".join([f"{len(text)}:{text}" for text in texts])
+    return sha256(joined.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 async def _unpacked(replay: Replay, packed: Mapping[str, Any]) -> tuple[Any, str | None]:

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import urljoin
 
-from agentic_nb.models import collector, ollama
+from agentic_nb.models import ollama
 from agentic_nb.models.adapter import Adapter, Json
 from agentic_nb.models.anthropic_messages import AnthropicMessages
 from agentic_nb.models.chains import Model
@@ -47,7 +47,6 @@ class Connections:
                     # Importing an SDK takes up to a second, which would freeze every other step.
                     job = start_in_thread(partial(new_client, endpoint, self._timeout))
                     self._clients[endpoint] = await job.result()
-                    collector.relax(self)
         return self._clients[endpoint]
 
     async def send(
@@ -90,7 +89,6 @@ class Connections:
             raise _fault(error, endpoint, _FETCH_SECONDS) from None
 
     async def close(self) -> None:
-        collector.restore(self)
         while self._clients:
             await self._clients.popitem()[1].close()
 

@@ -64,6 +64,7 @@ class ModelRunner(Runner):
             return halted.outcome
 
     async def _converse(self, call: Call) -> Outcome:
+        self._door.expect_requests()
         model = self._action.model
         named = _as_chain(model(call)) if callable(model) else model
         chain = self._chain(named)

@@ -42,6 +42,8 @@ def test_events_come_back_in_order_and_to_their_own_run(store):
     store.append("a", [StepStarted("a", 3)], {}, None)
     assert store.events("a") == [StepStarted("a", number) for number in range(4)]
     assert (len(store.events("b")), store.events("c")) == (3, [])
+    for release in releases:
+        release()
 
 
 def test_a_run_has_one_owner_and_without_any_is_interrupted(store):
