@@ -122,9 +122,9 @@ def test_a_recording_replays_elsewhere_and_is_never_overwritten(model, monkeypat
         "import agentic_nb\nagentic_nb.loads('name: p\\nsteps: [{name: a, prompt: Ho}]').run()"
     )
     write_notebook("in.ipynb", asks, from_python)
-    assert run("run in.ipynb -o shared/night.ipynb").returncode == 0
+    assert run("run in.ipynb -o sent/night.ipynb").returncode == 0
     monkeypatch.delenv("AGENTIC_MODEL")
-    monkeypatch.chdir("shared")
+    monkeypatch.chdir("sent")
     assert "would destroy" in run("run night.ipynb --replay night.ipynb -o night.ipynb").stderr
     assert run("run night.ipynb --replay night.ipynb").returncode == 0
     assert run("diff night.ipynb night.replay.ipynb --exit-code").returncode == 0
