@@ -44,6 +44,8 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
     shared = Compiler(top)
     actions = ActionReader(source, catalogue, read_model(keys.model, "model", shared))
     drafts = _read_steps(keys.steps, top, actions)
+    hidden = {name for draft in drafts.values() for name in draft.inputs_passed_as_secrets()}
+    inputs |= {name: replace(inputs[name], secret=True) for name in hidden & inputs.keys()}
     names = Names(inputs, {name: draft.outline for name, draft in drafts.items()}, _context(drafts))
     for draft in drafts.values():
         draft.link(names)

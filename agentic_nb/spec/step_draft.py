@@ -7,13 +7,14 @@ from typing import Any
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.spec.actions import ActionReader, kind_of, known_outputs
 from agentic_nb.spec.command_words import split_template
-from agentic_nb.spec.definition import Retry, Step
+from agentic_nb.spec.definition import Retry, Step, WorkflowAction
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.outputs import Output, parse_output
 from agentic_nb.spec.references import Compiler, Names, Outline
 from agentic_nb.spec.schema import RetryKeys, StepKeys, read_keys
 from agentic_nb.spec.syntax import EXPRESSION
 
+_INPUT_READ = re.compile(r"\$\{\s*inputs\.(\w+)\s*\}")
 _NO_RETRY = Retry()
 _COMMAND_INPUTS = {"shell": ("command",), "build_app": ("install", "build", "test")}
 _CONTROL_KEYS = ("when", "loop_until", "loop_max")
@@ -94,6 +95,12 @@ class StepDraft:
         data = retry if isinstance(retry, dict) else {"attempts": retry}
         keys = read_keys(RetryKeys, data, self.place.at("retry"))
         return Retry(keys.attempts, keys.delay, keys.backoff)
+
+    def inputs_passed_as_secrets(self) -> set[str]:
+        """The workflow's own inputs that this step hands to a child's secret ones."""
+        declared = self.action.child.inputs if isinstance(self.action, WorkflowAction) else {}
+        given = (self._keys.inputs.get(name) for name in declared if declared[name].secret)
+        return {name for value in given for name in _INPUT_READ.findall(str(value))}
 
     def link(self, names: Names) -> None:
         """Finds the steps that this one needs."""

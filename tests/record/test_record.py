@@ -147,7 +147,7 @@ def test_no_secret_is_in_it_nor_a_hash_to_guess_one_by(model, setenv, inline_mb)
       - {name: b, tool: echo, inputs: {value: ${inputs.pin}}}
       - {name: large, python: echo, inputs: {value: ${inputs.late * 9000}}}
       - {name: g, approval: "${inputs.pin}?", inputs: {pin: ${inputs.pin}}}
-      - {name: c, workflow: child, inputs: {s: ${inputs.late}}, depends_on: [a, large]}
+      - {name: c, workflow: child, inputs: {s: ${inputs.late | trim}}, depends_on: [a, large]}
     """
 
     def written(pin):

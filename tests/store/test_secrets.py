@@ -9,7 +9,7 @@ import pytest
 
 import agentic_nb
 from tests.support.model_server import calls, error
-from tests.support.workflows import load
+from tests.support.workflows import load, run, write
 
 KEY, PASSWORD = "sk-finch-0123456789abcdef", 'finch "pass" wörd'
 LEAKY = """
@@ -72,3 +72,11 @@ def test_no_file_of_the_store_holds_a_secret(model, setenv, wrap):
     stored = b"".join(path.read_bytes() for path in Path(".agentic").rglob("*") if path.is_file())
     assert not re.findall(rb".{,80}finch.{,40}", stored)
     assert base64.b64encode(b"finch") not in stored
+
+
+def test_an_input_that_is_handed_to_a_childs_secret_one_is_secret_too():
+    write("workflows/c.yaml", "inputs: {s: {secret: true}}\nsteps: [{name: a, assert: true}]")
+    text = "inputs: {t: string}\nsteps: [{name: c, workflow: c, inputs: {s: ${inputs.t}}}]"
+    run(text, {"t": "hunter2-hunter2"}).check()
+    files = [path for path in Path(".agentic").iterdir() if path.is_file()]
+    assert not any(b"hunter2" in path.read_bytes() for path in files)

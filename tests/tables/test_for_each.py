@@ -180,3 +180,15 @@ def test_to_frame_lines_up_with_the_table():
     finished = each(frame, lambda x: 2 // x["n"], "on_error: continue")
     for about in (finished.to_frame("a"), agentic_nb.get_run(finished.id).to_frame("a")):
         assert list(frame[about.status == "failed"].index) == [2]
+
+
+def test_a_list_that_is_reordered_later_leaves_the_table_as_it_was():
+    text = """
+    inputs: {rows: array}
+    steps:
+      - {name: a, for_each: ${inputs.rows}, python: echo, inputs: {value: ${item}}}
+      - {name: b, python: flip, inputs: {rows: ${inputs.rows}}, depends_on: [a]}
+    outputs: {table: ${steps.a.table}}
+    """
+    finished = run(text, {"rows": [1, 2]}, flip=lambda rows: rows.reverse())
+    assert finished.outputs["table"] == [{"item": 1, "a": 1}, {"item": 2, "a": 2}]
