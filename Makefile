@@ -10,7 +10,9 @@ demo: .venv/.has-package
 lab: .venv/.has-lab
 	$(BIN)/jupyter lab notebooks/quickstart.ipynb
 
+# The tests start hundreds of processes, which may not be allowed to write bytecode themselves.
 test: .venv/.has-lab .venv/.group-test $(OLD_KERNELS)
+	$(BIN)/python -m compileall -q agentic_nb
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.group-lint labextension/node_modules
