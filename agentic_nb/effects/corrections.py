@@ -17,7 +17,7 @@ from agentic_nb.spec.value_types import is_among
 from agentic_nb.store.digests import digest
 from agentic_nb.threads import start_in_thread
 
-_PLAIN = (str, int, float, type(None))
+PLAIN = (str, int, float, type(None))
 
 
 async def remember(journal: Journal, call: Call, gate: Gate, edits: Mapping[str, Any]) -> None:
@@ -28,7 +28,7 @@ async def remember(journal: Journal, call: Call, gate: Gate, edits: Mapping[str,
         return [
             [name, keys[row], column, value]
             for (row, column), value in cells.items()
-            if isinstance(column, _PLAIN) and isinstance(value, _PLAIN)
+            if isinstance(column, PLAIN) and isinstance(value, PLAIN)
             if call.execution.redact(text := f"{column} {value}") == text
         ]
 

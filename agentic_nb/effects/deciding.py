@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from agentic_nb.effects.asking import ApplyEdits, Asker, content_hash
+from agentic_nb.effects.corrections import PLAIN
 from agentic_nb.effects.stand_ins import python_below
 from agentic_nb.effects.tape import Question, Recorded, Tape
 from agentic_nb.engine.call import Call
@@ -16,8 +17,6 @@ from agentic_nb.events.kinds import Reused
 from agentic_nb.events.values import Correction, Gate
 from agentic_nb.guard.approvals import Answer, Content
 from agentic_nb.spec.table_edits import are_cells
-
-_PLAIN = (str, int, float, type(None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +108,7 @@ class Deciding:
 def _are_plain_cells(edit: Any) -> bool:
     if not (are_cells(edit) and edit):
         return False
-    return all(isinstance(part, _PLAIN) for at, value in edit.items() for part in (at[1], value))
+    return all(isinstance(part, PLAIN) for at, value in edit.items() for part in (at[1], value))
 
 
 @cache

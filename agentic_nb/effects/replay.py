@@ -20,7 +20,6 @@ EARLIER = "earlier turns"
 
 @dataclass(slots=True)
 class Exchange:
-    place: str
     parts: Parts
     answer: Answered | None = None
     setback: Outcome | None = None  # How its step or item ended, if badly.
@@ -48,7 +47,7 @@ class Replay:
         for event in events:
             match event:
                 case Asked(step, item, kind, key):
-                    exchange = Exchange(place := item_path(step, item), parts.of(event))
+                    place, exchange = item_path(step, item), Exchange(parts.of(event))
                     self._by_key.setdefault((without_items(step), key), {})[place] = exchange
                     self._by_place[place, kind].append(exchange)
                 case Answered(step, item, key):

@@ -23,8 +23,8 @@ from agentic_nb.store.values import loss_of
 class Turn(NamedTuple):
     """The request that a reply answers, as a resume knows it and as a replay does."""
 
-    in_store: str = ""
-    on_tape: str = ""
+    in_store: str
+    on_tape: str
 
 
 class Replies:
