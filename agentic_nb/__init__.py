@@ -10,11 +10,16 @@ from agentic_nb.errors import WorkflowError
 from agentic_nb.version import __version__
 
 if TYPE_CHECKING:
+    from agentic_nb.agents.declaration import agent
+    from agentic_nb.agents.escalation import use_escalation_sink
     from agentic_nb.commands.comparing import diff
     from agentic_nb.commands.exporting import export
     from agentic_nb.commands.headless.sweeping import sweep
     from agentic_nb.commands.runs import prune, runs
     from agentic_nb.commands.settings import default_model, sanitize
+    from agentic_nb.evaluation.evaluating import aevaluate, evaluate
+    from agentic_nb.evaluation.results import Evaluation, EvaluationFailed
+    from agentic_nb.events.values import Handoff
     from agentic_nb.guard.sanitizer import detector
     from agentic_nb.guard.tool_policy import use_tool_policy
     from agentic_nb.runtime.history import get_run
@@ -25,14 +30,20 @@ if TYPE_CHECKING:
     from agentic_nb.tools.declaration import tool
 
 __all__ = [
+    "Evaluation",
+    "EvaluationFailed",
+    "Handoff",
     "Run",
     "RunFailed",
     "Workflow",
     "WorkflowError",
     "__version__",
+    "aevaluate",
+    "agent",
     "default_model",
     "detector",
     "diff",
+    "evaluate",
     "export",
     "get_run",
     "load",
@@ -44,16 +55,22 @@ __all__ = [
     "sanitize",
     "sweep",
     "tool",
+    "use_escalation_sink",
     "use_secrets",
     "use_tool_policy",
 ]
 
 _NAMES = {
+    "agents.declaration": ["agent"],
+    "agents.escalation": ["use_escalation_sink"],
     "commands.comparing": ["diff"],
     "commands.exporting": ["export"],
     "commands.headless.sweeping": ["sweep"],
     "commands.runs": ["prune", "runs"],
     "commands.settings": ["default_model", "sanitize"],
+    "evaluation.evaluating": ["aevaluate", "evaluate"],
+    "evaluation.results": ["Evaluation", "EvaluationFailed"],
+    "events.values": ["Handoff"],
     "guard.sanitizer": ["detector"],
     "guard.tool_policy": ["use_tool_policy"],
     "runtime.history": ["get_run"],

@@ -3,6 +3,8 @@ import socket
 
 import pytest
 
+from agentic_nb.agents.declaration import AGENTS
+from agentic_nb.agents.escalation import use_escalation_sink
 from agentic_nb.guard import sanitizer
 from agentic_nb.guard.tool_policy import ToolPolicy
 from agentic_nb.models import breaker, route, router
@@ -33,6 +35,8 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr(ToolPolicy, "callback", None)
     route.TRAFFIC.clear()
     DECLARED.clear()
+    AGENTS.clear()
+    use_escalation_sink(None)
 
 
 @pytest.fixture(autouse=True)

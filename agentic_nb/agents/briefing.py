@@ -1,9 +1,9 @@
 """The words that surround a step's task."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from agentic_nb.spec.attachments import as_words
+from agentic_nb.engine.call import Feedback
+from agentic_nb.spec.assignments import CRITICISM, task_with_inputs
 from agentic_nb.spec.outputs import Output
 from agentic_nb.spec.text import to_json
 
@@ -44,9 +44,9 @@ def _sketch(output: Output) -> str:
     return _SKETCHES.get(output.type, f"<{output.type}>")
 
 
-def task_with_inputs(task: str, inputs: Mapping[str, Any]) -> str:
-    sections = (f"<{name}>\n{as_words(value)}\n</{name}>" for name, value in inputs.items())
-    return "\n\n".join(filter(None, (task, *sections)))
+def correction_request(feedback: Feedback) -> str:
+    task = "Your last answer did not pass its check. Do the task again, and mend what is named."
+    return task_with_inputs(task, {"last_answer": feedback.result, CRITICISM: feedback.criticism})
 
 
 def repair_request(faults: list[str], declared: Mapping[str, Output]) -> str:

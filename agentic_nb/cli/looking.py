@@ -37,6 +37,10 @@ def look_command(arguments: argparse.Namespace) -> int:
             for target, workflows in validate(arguments.targets, {}).items():
                 valid = "\n".join(f"{workflow.name} is valid." for workflow in workflows)
                 print(printable(valid or f"{target} has no workflow."))
+        case "list" if arguments.what == "agents":
+            from agentic_nb.commands.agents import list_agents
+
+            show(list_agents({}))
         case "list" if arguments.what == "models":
             from agentic_nb.commands.models import list_models
 

@@ -1,4 +1,4 @@
-"""`run`, `resume`, `sweep` and `demo`."""
+"""`run`, `resume`, `sweep`, `eval` and `demo`."""
 
 import argparse
 import asyncio
@@ -14,11 +14,12 @@ from typing import TypeVar
 from agentic_nb.cli.progress import StderrProgress
 from agentic_nb.cli.showing import INVALID, exit_code, print_json, tell
 from agentic_nb.commands.arguments import parse_inputs, run_options
-from agentic_nb.commands.headless.files import is_notebook, make_writable
+from agentic_nb.commands.headless.files import is_notebook
 from agentic_nb.commands.headless.job import NotebookJob, NotebookRun, notebook_job
 from agentic_nb.commands.headless.running import run_notebook, stopping_on_cancel
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.printing import printable
+from agentic_nb.store.files import make_writable
 
 T = TypeVar("T")
 
@@ -26,6 +27,8 @@ T = TypeVar("T")
 def run_command(arguments: argparse.Namespace) -> int:
     for path in filter(None, (arguments.junit, arguments.summary)):
         make_writable(path)
+    if arguments.command == "eval":
+        return _evaluate(arguments)
     if arguments.command == "resume" and not is_notebook(arguments.run):
         from agentic_nb.commands.runs import notebook_of
 
@@ -103,6 +106,35 @@ def _sweep(job: NotebookJob | None, arguments: argparse.Namespace) -> int:
     _report([(f"{Path(arguments.target).name}, row {t.row}", t.ended) for t in trials], arguments)
     codes = {exit_code(trial.ended.status) for trial in trials}
     return 1 if 1 in codes else max(codes)
+
+
+def _evaluate(arguments: argparse.Namespace) -> int:
+    from agentic_nb.commands.evaluating import as_ending, evaluate_as_asked, keep_baseline
+    from agentic_nb.runtime.console import ask_on_stdin, print_progress
+    from agentic_nb.runtime.live_run import LiveRun
+    from agentic_nb.runtime.run import RunFailed
+
+    async def execute(run: LiveRun) -> None:
+        print_progress(run)
+        ask_on_stdin(run)
+        with contextlib.suppress(asyncio.CancelledError):
+            await run.execute()
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            evaluation = _until_signalled(partial(evaluate_as_asked, arguments, {}, execute))
+    except RunFailed as failed:
+        tell(failed)
+        _report([(failed.run.name, as_ending(failed))], arguments)
+        return exit_code(failed.run.status)
+    if arguments.json:
+        print_json(evaluation.as_data())
+    else:
+        print(evaluation)
+    _report([(evaluation.run.name, as_ending(evaluation))], arguments)
+    if not evaluation.breaches:
+        keep_baseline(evaluation, arguments)
+    return int(bool(evaluation.breaches))
 
 
 def _report(endings: Sequence[tuple[str, NotebookRun]], arguments: argparse.Namespace) -> None:

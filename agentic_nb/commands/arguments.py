@@ -42,6 +42,8 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     sweep.add_argument("-j", "--jobs", type=int, metavar="N", help="how many kernels at once")
     sweep.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="for the notebooks")
     _add_shared_flags(sweep)
+    evaluate = commands.add_parser("eval", help="score a workflow over a table of cases")
+    _add_evaluation_flags(evaluate, in_notebook)
     about_runs = _add_store_commands(commands.add_parser)
     diff = _add_sharing_commands(commands.add_parser, in_notebook)
 
@@ -50,8 +52,8 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
         "targets", nargs="+", metavar="target", help="a name, a YAML file or a notebook"
     )
 
-    listing = commands.add_parser("list", help="list the workflows, models or tools")
-    listing.add_argument("what", nargs="?", choices=["workflows", "models", "tools"])
+    listing = commands.add_parser("list", help="list the workflows, agents, models or tools")
+    listing.add_argument("what", nargs="?", choices=["workflows", "agents", "models", "tools"])
     listing.add_argument("--probe", action="store_true", help="ask MCP servers for their tools")
 
     doctor = commands.add_parser("doctor", help="show what is set up, and what each tier uses")
@@ -61,13 +63,45 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     _add_output_flag(demo)
     commands.add_parser("version", help="show the installed version")
     if not in_notebook:
-        for command in (run, resume, sweep, demo, *about_runs, diff, listing, doctor):
+        for command in (run, resume, sweep, evaluate, demo, *about_runs, diff, listing, doctor):
             command.add_argument("--json", action="store_true", help="print the result as JSON")
-        for command in (run, resume, sweep, demo):
+        for command in (run, resume, sweep, evaluate, demo):
             command.add_argument("--junit", type=Path, metavar="FILE.xml", help="write JUnit XML")
             command.add_argument("--summary", type=Path, metavar="FILE.md", help="write Markdown")
         diff.add_argument("--exit-code", action="store_true", help="exit with 1 if they differ")
     return parser
+
+
+def _add_evaluation_flags(parser: Parser, in_notebook: bool) -> None:
+    parser.add_argument("target", metavar="workflow", help="a workflow's name or a YAML file")
+    parser.add_argument("dataset", help="a CSV, JSON Lines or Parquet file with a row per case")
+    for flag, metavar, about in (
+        ("--expected", "[OUTPUT=]COLUMN", "the column with the right answers"),
+        ("--column", "INPUT=COLUMN", "the column for an input of another name"),
+        ("--scorer", "SCORER", "a type, a function, a {mapping} or a YAML file of them"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=about)
+    for flag, kind, metavar, about in (
+        ("--variants", str, "FILE.yaml", "the changes to compare, by name"),
+        ("--repeats", int, "N", "run each case N times"),
+        ("--sample", int, "N", "only the first N cases"),
+        ("--concurrency", int, "N", "how many cases at once"),
+        ("--budget", float, "USD", "for the whole evaluation"),
+        ("--judge", str, "MODEL", "the model that judges"),
+        ("--min-score", float, "SHARE", "fail below this score, from 0 to 1"),
+        ("--min-case-score", float, "SHARE", "fail if any case is below this"),
+        ("--min-grade", str, "GRADE", "fail below this grade"),
+        ("--against", str, "FILE.json", "fail if it scores below this stored baseline"),
+        ("--max-drop", float, "SHARE", "by more than this"),
+        ("--save-baseline", str, "FILE.json", "store the scores, if they pass"),
+        ("--resume", str, "RUN", "go on with this run of the cases"),
+    ):
+        parser.add_argument(flag, type=kind, metavar=metavar, help=about)
+    parser.add_argument("--no-rubric", action="store_true", help="skip its `evaluation` block")
+    parser.add_argument("--fresh", action="store_true", help="take nothing from the cache")
+    _add_shared_flags(parser)
+    if in_notebook:
+        parser.add_argument("--as", dest="variable", type=identifier, help="name the result")
 
 
 def _add_sharing_commands(add: Callable[..., Parser], in_notebook: bool) -> Parser:

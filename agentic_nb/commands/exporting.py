@@ -5,7 +5,6 @@ import os
 import re
 from pathlib import Path
 
-from agentic_nb.commands.headless.files import write_whole
 from agentic_nb.commands.naming import Named, run_named
 from agentic_nb.commands.run_data import run_data
 from agentic_nb.errors import Problem, WorkflowError
@@ -13,6 +12,7 @@ from agentic_nb.runtime.recorded import RecordedRun
 from agentic_nb.runtime.recording import record_of
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.text import to_data
+from agentic_nb.store.files import write_whole
 from agentic_nb.store.record import Found
 
 _FORMATS = {".html": "html", ".htm": "html", ".json": "json"}

@@ -2,7 +2,7 @@
 
 from typing import Protocol, TypeVar
 
-from agentic_nb.printing import printable
+from agentic_nb.printing import aligned
 
 
 class _Row(Protocol):
@@ -15,7 +15,4 @@ Row = TypeVar("Row", bound=_Row)
 
 class Listing(list[Row]):
     def __repr__(self) -> str:
-        rows = [[" ".join(cell.split()) for cell in row.cells] for row in self]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        return printable("\n".join(lines))
+        return aligned([row.cells for row in self])

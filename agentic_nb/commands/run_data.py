@@ -29,6 +29,7 @@ def run_data(run: Run, with_results: bool = True) -> dict[str, Any]:
             }
             for path, gate in run.waiting.items()
         },
+        "handoffs": hidden(run.handoffs),
         "outputs": hidden(run.outputs),
         "steps": {
             name: {

@@ -71,6 +71,7 @@ def _stands_alone(run: LiveRun, source: Source) -> bool:
     definition = run.subject.definition
     actions = [step.action for step in definition.steps.values()]
     names = [a.target for a in actions if isinstance(a, PythonAction)]
+    names += definition.functions.values()
     names += [a.tool for a in actions if isinstance(a, ToolAction)]
     names += [name for action in actions for name in getattr(action, "tools", ())]
     folder = source.path.parent

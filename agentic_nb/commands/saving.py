@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from agentic_nb.agents.declaration import AGENTS
 from agentic_nb.commands.carrying import Carrier
-from agentic_nb.commands.headless.files import write_whole
 from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.runtime import library
 from agentic_nb.runtime.workflow import Workflow, loads
 from agentic_nb.spec.definition import UNNAMED, Definition, ModelAction, PythonAction, ToolAction
 from agentic_nb.spec.document import Source, Where
+from agentic_nb.store.files import write_whole
 from agentic_nb.tools.declaration import DECLARED
 from agentic_nb.tools.registry import BUILT_IN
 
@@ -78,9 +79,13 @@ def _files_of(definition: Definition, cells: Sequence[str]) -> dict[Path, str]:
 def _notebook_functions(definition: Definition) -> Iterator[tuple[Where, str]]:
     """Where each is named, and its name in the notebook."""
     namespace = definition.source.namespace
+    for where, target in definition.functions.items():
+        if ":" not in target:
+            is_renamed = target in AGENTS and target not in namespace
+            yield where, AGENTS[target].__name__ if is_renamed else target
     for step in definition.steps.values():
         place, action = ("steps", step.position), step.action
-        if isinstance(action, PythonAction) and ":" not in action.target:
+        if isinstance(action, PythonAction) and not action.assignment and ":" not in action.target:
             yield (*place, "python"), action.target
         tools: dict[Where, str] = {}
         if isinstance(action, ToolAction):

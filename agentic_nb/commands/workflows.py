@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentic_nb.commands.headless.files import is_notebook, make_writable, refuse_overwriting
+from agentic_nb.commands.headless.files import is_notebook, refuse_overwriting
 from agentic_nb.commands.listing import Listing
 from agentic_nb.commands.skimming import skim
 from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.runtime import library
 from agentic_nb.runtime.workflow import Workflow, load, workflow_to_resume
 from agentic_nb.spec.text import shorten
+from agentic_nb.store.files import make_writable
 
 
 def workflow_to_run(arguments: argparse.Namespace, namespace: Mapping[str, Any]) -> Workflow:
@@ -60,15 +61,9 @@ class Entry:
 
 def list_workflows() -> Listing[Entry]:
     return Listing(
-        Entry(name, _origin(found), _description(name))
+        Entry(name, library.origin_of(found), _description(name))
         for name, found in library.available().items()
     )
-
-
-def _origin(found: object) -> str:
-    if not isinstance(found, Path):
-        return "this notebook"
-    return "shipped" if found.is_absolute() else str(found)
 
 
 def _description(name: str) -> str:

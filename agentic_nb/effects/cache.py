@@ -37,6 +37,7 @@ class Cache:
         self._askers: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._differences: dict[str, list[str] | None] = {}  # By step.
         self._explained: set[str] = set()
+        self.on_trial: dict[str, list[str]] = {}  # The keys given out under each `verify` at work.
 
     def slot(self, call: Call, content: str) -> tuple[str, bool]:
         """A key for this occurrence of the content, and whether this is a retry of it."""
@@ -44,7 +45,10 @@ class Cache:
         askers = self._askers[shared]
         is_retry = call.item_path in askers
         occurrence = askers.setdefault(call.item_path, len(askers))
-        return hex_digest(f"{shared}{occurrence}".encode()), is_retry
+        key = hex_digest(f"{shared}{occurrence}".encode())
+        for level in call.and_around() if self.on_trial else ():
+            self.on_trial.get(level.item_path, []).append(key)
+        return key, is_retry
 
     def get(self, key: str) -> Any:
         try:

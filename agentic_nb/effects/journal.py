@@ -72,7 +72,7 @@ class Journal:
 
     def pack(self, outcome: Outcome) -> Awaitable[None] | None:
         if outcome.outputs is None or outcome.packed:
-            return None
+            return self._pack_salvage(outcome) if outcome.salvage and not outcome.packed else None
         outputs = outputs_to_pack(outcome) if outcome.outputs else None
         try:
             pack = self.values.pack_small
@@ -143,6 +143,10 @@ class Journal:
         outputs = outputs_of(call.step.outputs, result)
         call.execution.emit(Reused(call.path, call.index, "resume"))
         return Outcome(SUCCEEDED, result, outputs, decision=kept.decision, key=kept.key)
+
+    async def _pack_salvage(self, outcome: Outcome) -> None:
+        with self.stopping_on_failure():
+            outcome.packed_salvage = await self.values.pack(dict(outcome.salvage or {}))
 
     async def _pack_large(self, outcome: Outcome, outputs: Any) -> None:
         def pack() -> tuple[Any, Any]:

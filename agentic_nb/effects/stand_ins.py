@@ -10,7 +10,7 @@ from agentic_nb.effects.asking import Asker, Halted, new_gate_id, rejection, una
 from agentic_nb.engine.call import Call
 from agentic_nb.errors import Severity
 from agentic_nb.events.values import Gate, Outcome
-from agentic_nb.spec.definition import Definition, PythonAction, Step, WorkflowAction
+from agentic_nb.spec.definition import Definition, PythonAction, Step
 
 
 class StandIns:
@@ -22,7 +22,7 @@ class StandIns:
         self._turn = asyncio.Lock()
 
     def add(self, call: Call, as_decided: Gate) -> None:
-        for path in {level.path for level in _levels(call)}:
+        for path in {level.path for level in call.and_around()}:
             self._within[path].append(as_decided)
 
     async def confirm(self, call: Call) -> None:
@@ -60,14 +60,8 @@ class StandIns:
 
 def python_below(call: Call) -> str | None:
     """The name of a Python step that this gate guards."""
-    found = (_python_below(*_position(level)) for level in _levels(call))
+    found = (_python_below(*_position(level)) for level in call.and_around())
     return next(filter(None, found), None)
-
-
-def _levels(call: Call | None) -> Iterator[Call]:
-    while call:
-        yield call
-        call = call.parent
 
 
 def _position(call: Call) -> tuple[Definition, Step]:
@@ -76,7 +70,7 @@ def _position(call: Call) -> tuple[Definition, Step]:
 
 
 def _paths_above(call: Call) -> Iterator[str]:
-    for level in _levels(call):
+    for level in call.and_around():
         prefix = level.path.removesuffix(level.step.name)
         yield from (prefix + name for name in _above(*_position(level)))
 
@@ -84,12 +78,12 @@ def _paths_above(call: Call) -> Iterator[str]:
 @lru_cache(maxsize=64)
 def _above(definition: Definition, step: Step) -> set[str]:
     """A loop's next round is below all of its last."""
-    return definition.with_ancestors([step.name] if step.loop_until else step.needs)
+    return definition.with_ancestors([step.name] if step.repeats else step.needs)
 
 
 @lru_cache(maxsize=64)
 def _python_below(definition: Definition, step: Step) -> str | None:
-    below = [step] if step.loop_until else list(definition.dependents[step.name])
+    below = [step] if step.repeats else list(definition.dependents[step.name])
     seen = set(below)
     for each in below:
         if _has_python(each):
@@ -100,6 +94,4 @@ def _python_below(definition: Definition, step: Step) -> str | None:
 
 
 def _has_python(step: Step) -> bool:
-    if isinstance(step.action, WorkflowAction):
-        return any(map(_has_python, step.action.child.steps.values()))
-    return isinstance(step.action, PythonAction)
+    return any(isinstance(part.action, PythonAction) for part in step.with_parts())

@@ -35,11 +35,12 @@ class Upstream:
         since = change.at - _FILE_CLOCK_LAG
         return next((f"{file} changed" for file in files if file.stat().st_mtime >= since), None)
 
-    def _changes(self, call: Call | None, is_unread: bool) -> Iterator[Change]:
-        while call and (definition := call.execution.definition):
-            prefix = call.path.removesuffix(call.step.name)
-            yield self._latest_above(definition, prefix, call.step.name, is_unread)
-            call = call.parent
+    def _changes(self, call: Call, is_unread: bool) -> Iterator[Change]:
+        for level in call.and_around():
+            definition = level.execution.definition
+            assert definition
+            prefix = level.path.removesuffix(level.step.name)
+            yield self._latest_above(definition, prefix, level.step.name, is_unread)
 
     def _latest_above(self, graph: Definition, prefix: str, name: str, is_unread: bool) -> Change:
         above, changed, stack = self._above, self._timeline.changed, [name]

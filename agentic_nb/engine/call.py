@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from agentic_nb.engine.budget import Amount, Budget
 from agentic_nb.engine.sampling import Sample
@@ -64,6 +64,14 @@ class Execution:
         return replace(self, stopping=False)
 
 
+class Feedback(NamedTuple):
+    """Why `verify` has a step do its work again."""
+
+    number: int
+    result: Any
+    criticism: str
+
+
 @dataclass(slots=True, kw_only=True)
 class Call(Scope):
     """A step at work, or one item of it. It is also the scope of the step's expressions."""
@@ -77,6 +85,7 @@ class Call(Scope):
     batch: dict[Any, Any] | None = None  # Shared by all that runs inside one `for_each`.
     leftovers: tuple[Job[Any], ...] = ()
     deadline: asyncio.Timeout | None = None  # Of the attempt under way.
+    feedback: Feedback | None = None
     _time_left: float = 0
     _waits: int = 0  # Tool calls wait side by side.
 
@@ -86,9 +95,17 @@ class Call(Scope):
 
     @property
     def rounds(self) -> str:
-        """Tells apart the rounds of its own loop, and of the loops around it."""
+        """Tells apart the rounds and corrections of itself, and of the steps around it."""
         own = f"{self.round}." if self.step.loop_until else ""
+        if self.feedback:
+            own += f"c{self.feedback.number}."
         return self.parent.rounds + own if self.parent else own
+
+    def and_around(self) -> Iterator["Call"]:
+        call: Call | None = self
+        while call:
+            yield call
+            call = call.parent
 
     def read_inputs(self) -> dict[str, Any]:
         inputs: dict[str, Any] = self.step.inputs(self)
@@ -150,10 +167,8 @@ class Call(Scope):
 
     def _leave_running(self, job: Job[Any]) -> None:
         """Notes a thread that outlives its cancellation, so that no retry starts beside it."""
-        call: Call | None = self
-        while call is not None:
+        for call in self.and_around():
             call.leftovers += (job,)
-            call = call.parent
 
     @property
     def has_running_thread(self) -> bool:

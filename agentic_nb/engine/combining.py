@@ -11,7 +11,7 @@ from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.status import CANCELLED, FAILED, REJECTED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Decision, Outcome
 from agentic_nb.spec import frames
-from agentic_nb.spec.definition import ModelAction, Step
+from agentic_nb.spec.definition import ModelAction, Step, WorkflowAction
 
 
 def combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
@@ -21,7 +21,8 @@ def combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
     if setback and not (setback.status is REJECTED and step.continues_on_error):
         return replace(setback, decision=decision)
     result: Any = [outcome.result for outcome in outcomes]
-    outputs = _columns(step, outcomes)
+    outputs = _columns(step, [outcome.outputs for outcome in outcomes])
+    has_salvage = any(outcome.salvage for outcome in outcomes)
     added = outputs or {step.name: result}
     make_table: Callable[[], Any] = cache(partial(_rows, source, added))
     if frames.is_frame(source):
@@ -33,6 +34,8 @@ def combined(step: Step, source: Any, outcomes: list[Outcome]) -> Outcome:
         result=result,
         outputs=outputs,
         make_table=make_table,
+        salvage=_columns(step, [o.best_effort for o in outcomes]) if has_salvage else None,
+        inner=[o.inner for o in outcomes] if isinstance(step.action, WorkflowAction) else None,
         decision=decision,
         exhausted=any(outcome.exhausted for outcome in outcomes),
         model=_models(outcomes) if isinstance(step.action, ModelAction) else None,
@@ -88,12 +91,12 @@ class _NullColumns(dict[str, list[None]]):
         return [None] * self._length
 
 
-def _columns(step: Step, outcomes: list[Outcome]) -> Mapping[str, list[Any]]:
-    given = [outcome.outputs for outcome in outcomes if outcome.outputs is not None]
+def _columns(step: Step, rows: list[Mapping[str, Any] | None]) -> Mapping[str, list[Any]]:
+    given = [row for row in rows if row is not None]
     if not given and not step.outputs:
-        return _NullColumns(len(outcomes))
-    names = step.outputs or dict.fromkeys(name for outputs in given for name in outputs)
-    return {name: [(o.outputs or {}).get(name) for o in outcomes] for name in names}
+        return _NullColumns(len(rows))
+    names = step.outputs or dict.fromkeys(name for row in given for name in row)
+    return {name: [(row or {}).get(name) for row in rows] for name in names}
 
 
 def refuse_overwrite(columns: Container[Any], added: Iterable[str]) -> None:

@@ -16,7 +16,7 @@ from agentic_nb.engine.scheduler import Scheduler
 from agentic_nb.engine.slots import Slots
 from agentic_nb.engine.verdict import verdict
 from agentic_nb.errors import Severity
-from agentic_nb.events.kinds import StepEnded, StepStarted
+from agentic_nb.events.kinds import ChildStarted, StepEnded, StepStarted
 from agentic_nb.events.status import CANCELLED, FAILED, SKIPPED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Definition, Step
@@ -36,7 +36,10 @@ class Executor:
         inputs: Mapping[str, Any],
         execution: Execution,
         parent: Call | None = None,
+        shared: Mapping[str, Outcome] | None = None,
     ) -> None:
+        """`shared` are the outcomes of steps that have run elsewhere."""
+        self._shared = shared
         self._definition = definition
         self._runners = runners
         self._inputs = inputs
@@ -77,6 +80,19 @@ class Executor:
         stopped_by = stopped_by or self._stop_by_budget()
         scope = Scope(self._inputs, self._outcomes, self._definition.context)
         return verdict(self._definition, scope, stopped_by, self._execution.redact)
+
+    @classmethod
+    def inside(
+        cls,
+        call: Call,
+        graph: Definition,
+        runners: Mapping[str, Runner],
+        inputs: Mapping[str, Any],
+        shared: Mapping[str, Outcome] | None = None,
+    ) -> "Executor":
+        """For a graph that runs as part of a step, on the same event stream."""
+        call.execution.emit(ChildStarted(call.path, call.index, list(graph.steps)))
+        return cls(graph, runners, inputs, call.execution.for_child(), call, shared)
 
     def cancel(self) -> None:
         """From here on nothing starts, and `run` winds down."""
@@ -123,6 +139,9 @@ class Executor:
         step = call.step
         if reason := self._scheduler.obstacle(step):
             return Outcome(SKIPPED, reason=reason)
+        if self._shared and step.name in self._shared:
+            self._execution.emit(StepStarted(call.path, time()))
+            return self._shared[step.name]
         if step.when is None and self._execution.sample is None:
             return None
         runner, sample = self._runners[step.name], self._execution.sample

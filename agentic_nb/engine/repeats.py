@@ -16,6 +16,8 @@ from agentic_nb.events.kinds import Kept, RetryStarted, RoundStarted
 from agentic_nb.events.status import FAILED, RUNNING, SUCCEEDED
 from agentic_nb.events.values import Outcome
 
+TIMED_OUT = "Timed out"
+
 
 def perform(runner: Runner, call: Call) -> Awaitable[Outcome]:
     return _loop(runner, call) if call.step.loop_until else _round(runner, call)
@@ -50,11 +52,11 @@ async def _within_timeout(runner: Runner, call: Call) -> Outcome:
     if not deadline.expired():
         return outcome
     return with_thread_note(
-        call, Outcome(FAILED, error=f"Timed out after {call.step.timeout:g} s.")
+        call, Outcome(FAILED, error=f"{TIMED_OUT} after {call.step.timeout:g} s.")
     )
 
 
-async def _pause(call: Call, seconds: float = 0) -> None:
+async def pause(call: Call, seconds: float = 0) -> None:
     """Lets other work run, and ends here if the step's code swallowed a cancellation."""
     if not call.execution.stopping:
         await asyncio.sleep(seconds)
@@ -69,7 +71,7 @@ async def _retry(runner: Runner, call: Call) -> Outcome:
     for attempt in range(2, retry.attempts + 2):
         if outcome.status is not FAILED or outcome.severity is not Severity.PASSING:
             break
-        await _pause(call, delay)
+        await pause(call, delay)
         if call.has_running_thread:
             return replace(outcome, error=f"{outcome.error} No retry starts beside it.")
         call.execution.emit(RetryStarted(call.path, call.index, attempt, outcome.error or ""))
@@ -87,19 +89,23 @@ async def _loop(runner: Runner, call: Call) -> Outcome:
     try:
         for number in range(1, _loop_max(call) + 1):
             call.round = number
-            await _pause(call)
+            await pause(call)
             call.execution.emit(RoundStarted(call.path, call.index, call.round))
             outcome = own[step.name] = await _round(runner, call)
             if outcome.status is not SUCCEEDED or step.loop_until(call):
                 return outcome
-            if outcome.key:
-                if packing := call.execution.journal.pack(outcome):
-                    await packing
-                kept = Kept(call.path, call.index, outcome.key, outcome.packed[0])
-                call.execution.emit(kept)
+            await keep_round(call, outcome)
     except Exception as error:
         return failure(call, error)
     return replace(outcome, exhausted=True)
+
+
+async def keep_round(call: Call, outcome: Outcome) -> None:
+    """One that is not the step's last, and that a resume need not repeat either."""
+    if outcome.key:
+        if packing := call.execution.journal.pack(outcome):
+            await packing
+        call.execution.emit(Kept(call.path, call.index, outcome.key, outcome.packed[0]))
 
 
 def _loop_max(call: Call) -> int:

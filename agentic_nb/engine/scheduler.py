@@ -50,7 +50,7 @@ class Scheduler:
                 ready.append(dependent)
         return ready
 
-    def _hand_down(self, step: Step, outcome: Outcome, dependents: tuple[Step, ...]) -> None:
+    def _hand_down(self, step: Step, outcome: Outcome, dependents: list[Step]) -> None:
         status = outcome.status
         block = self._blocked.get(step.name)
         refusals = self._refusals.get(step.name, frozenset())

@@ -1,7 +1,6 @@
 """How a graph ended, from how its steps did."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from agentic_nb.errors import Invalid, Severity, StepFailure
 from agentic_nb.events.status import CANCELLED, FAILED, PENDING, REJECTED, SUCCEEDED, WAITING
@@ -43,7 +42,9 @@ def verdict(
             is_expected = is_cut_short or (output.optional and isinstance(error, Missing))
             if ending.status is SUCCEEDED and not is_expected:
                 ending = Outcome(FAILED, error=redact(f'The output "{name}" failed: {error}'))
-    return replace(ending, result=outputs, outputs=outputs, ends_sample=is_cut_short)
+    ending.result = ending.outputs = outputs
+    ending.ends_sample, ending.inner = is_cut_short, scope.steps
+    return ending
 
 
 def _ending(setbacks: dict[str, Outcome], stopped_by: Outcome | None) -> Outcome:

@@ -14,9 +14,11 @@ from agentic_nb.events.values import (
     Decision,
     Finding,
     Gate,
+    Handoff,
     Image,
     Outcome,
     StoredInput,
+    Subtask,
     Usage,
 )
 
@@ -240,6 +242,39 @@ class Flagged:
     findings: tuple[Finding, ...]
 
 
+@dataclass(slots=True)
+class Routed:
+    step: str
+    item: int | None
+    subtasks: tuple[Subtask, ...]
+
+
+@dataclass(slots=True)
+class Checked:
+    """By `verify`."""
+
+    step: str
+    item: int | None
+    corrections: int  # That came before.
+    criticism: str | None  # None if it passed.
+
+
+@dataclass(slots=True)
+class Escalated:
+    step: str
+    item: int | None
+    handoff: Handoff
+
+
+@dataclass(slots=True)
+class SinkFailed:
+    """The user's own sink did not take a handoff."""
+
+    step: str
+    item: int | None
+    error: str
+
+
 # The events below are emitted only while a run has a watcher.
 
 
@@ -302,6 +337,10 @@ Event = (
     | RanAgain
     | SpendHeld
     | Flagged
+    | Routed
+    | Checked
+    | Escalated
+    | SinkFailed
     | InputsRead
     | ModelAsked
     | ReplyGrew

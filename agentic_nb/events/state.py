@@ -8,7 +8,7 @@ from agentic_nb.events import kinds
 from agentic_nb.events.status import INTERRUPTED, RUNNING, WAITING, move
 from agentic_nb.events.step_state import CallLog, Items, Progress, StepState
 from agentic_nb.events.trace import Trace, TraceEvent
-from agentic_nb.events.values import PLACEHOLDER, Decision, Finding, Gate
+from agentic_nb.events.values import PLACEHOLDER, Decision, Finding, Gate, Handoff
 
 T = TypeVar("T")
 
@@ -28,6 +28,8 @@ class RunState(Progress):
         # By tool: how often a call of it was refused, and why at first.
         self.refusals: dict[str, tuple[int, str]] = {}
         self.findings: Counter[Finding] = Counter()
+        self.handoffs: list[Handoff] = []
+        self.sink_errors: list[str] = []
         self.sample: int | None = None
         self.changes: Sequence[str] = ()
         self.replay: str | None = None
@@ -98,6 +100,7 @@ class RunState(Progress):
     def _retry_started(self, event: kinds.RetryStarted) -> None:
         step = self.by_path[event.step]
         step.attempt = max(step.attempt, event.attempt)
+        step.retries += 1
         step.last_error = event.after_error
 
     def _round_started(self, event: kinds.RoundStarted) -> None:
@@ -198,6 +201,24 @@ class RunState(Progress):
         step.flags = _with(step.flags, event)
         self.findings.update(event.findings)
 
+    def _routed(self, event: kinds.Routed) -> None:
+        step = self.by_path[event.step]
+        step.plans = step.plans or {}
+        step.plans[event.item] = event.subtasks
+
+    def _checked(self, event: kinds.Checked) -> None:
+        step = self.by_path[event.step]
+        step.checks = _with(step.checks, event)
+        step.corrections += event.corrections > 0
+
+    def _escalated(self, event: kinds.Escalated) -> None:
+        step = self.by_path[event.step]
+        step.escalations = _with(step.escalations, event)
+        self.handoffs.append(event.handoff)
+
+    def _sink_failed(self, event: kinds.SinkFailed) -> None:
+        self.sink_errors.append(event.error)
+
     def _traced(self, event: TraceEvent) -> None:
         step = self.by_path[event.step]
         if isinstance(event, kinds.ModelAsked):
@@ -249,5 +270,9 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     ),
     **dict.fromkeys((kinds.Asked, kinds.Answered), RunState._for_the_store),
     kinds.Flagged: RunState._flagged,
+    kinds.Routed: RunState._routed,
+    kinds.Checked: RunState._checked,
+    kinds.Escalated: RunState._escalated,
+    kinds.SinkFailed: RunState._sink_failed,
     **dict.fromkeys(get_args(TraceEvent), RunState._traced),
 }

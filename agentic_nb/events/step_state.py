@@ -8,7 +8,9 @@ from typing import Any, Literal
 from agentic_nb.events import kinds
 from agentic_nb.events.status import PENDING, Status
 from agentic_nb.events.trace import Trace
-from agentic_nb.events.values import Decision, Outcome, Usage
+from agentic_nb.events.values import Decision, Outcome, Subtask, Usage
+
+Log = Literal["calls", "tool_calls", "flags", "checks", "escalations"]
 
 
 class Progress:
@@ -36,7 +38,8 @@ class Progress:
 
     @property
     def outputs(self) -> Mapping[str, Any]:
-        return {} if self.outcome.outputs is None else self.outcome.outputs
+        outcome = self.outcome
+        return (outcome.salvage or {}) if outcome.outputs is None else outcome.outputs
 
     @property
     def error(self) -> str | None:
@@ -80,6 +83,7 @@ class StepState(Progress):
 
     attempt = 1
     round = 0
+    retries = corrections = 0  # Over all of its items and rounds.
     log: CallLog | None = None
     items: Items | None = None
     traces: dict[int | None, Trace] | None = None  # By item.
@@ -87,6 +91,9 @@ class StepState(Progress):
     last_asked: str | None = None  # A model, known only while the run is watched.
     tool_calls: Sequence[kinds.ToolCalled] = ()
     flags: Sequence[kinds.Flagged] = ()
+    checks: Sequence[kinds.Checked] = ()
+    escalations: Sequence[kinds.Escalated] = ()
+    plans: dict[int | None, Sequence[Subtask]] | None = None  # Of a `route`, by item.
     open_gates = 0
     why_again: str | None = None  # Why it ran, although there was something to reuse.
     earlier_usage: Sequence[Usage] = ()  # Of its items, before a resume.
@@ -99,7 +106,7 @@ class StepState(Progress):
     def __init__(self, path: str) -> None:
         self.path = path
 
-    def of_item(self, log: Literal["calls", "tool_calls", "flags"], item: int | None) -> Any:
+    def of_item(self, log: Log, item: int | None) -> Any:
         """All of that log, or one item's part. It is sorted once, since an export asks for each."""
         events = getattr(self, log)
         if item is None:
@@ -138,7 +145,7 @@ class StepState(Progress):
 
     @property
     def reason(self) -> str | None:
-        """Why the step was skipped."""
+        """Why the step was skipped, or whose work it shares."""
         return self.outcome.reason
 
     @property

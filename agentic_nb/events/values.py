@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from agentic_nb.errors import Severity
 from agentic_nb.events.status import Status
@@ -125,6 +125,35 @@ class Attachment:
         return f"data:{self.mime_type};base64,{self.base64}"
 
 
+@dataclass(frozen=True, slots=True)
+class Subtask:
+    name: str
+    task: str
+    agents: tuple[str, ...]  # Each is tried if those before it have failed.
+    needs: tuple[str, ...] = ()
+    timeout: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Handoff:
+    """Work that no agent could do, for whoever takes it over."""
+
+    path: str
+    kind: Literal["error", "timeout", "unavailable", "verification"]
+    task: str
+    errors: Mapping[str, str]  # By agent, in the order that they were tried.
+    partial_results: Any
+    next_action: str
+
+    @property
+    def agents_tried(self) -> list[str]:
+        return list(self.errors)
+
+    def __str__(self) -> str:
+        errors = " ".join(f"{agent}: {error}" for agent, error in self.errors.items())
+        return f'"{self.path}" needs a person ({self.kind}). {self.next_action} {errors}'
+
+
 @dataclass(slots=True)
 class Outcome:
     """How a step, an item or a whole graph ended. `outputs` is None when it gave no value."""
@@ -143,6 +172,13 @@ class Outcome:
     make_table: Callable[[], Any] | None = None  # Of a `for_each`: its items with their outputs.
     key: str | None = None  # Of the code and the inputs that gave the result.
     packed: Any = None  # The result and the outputs, as the store keeps them.
+    salvage: Mapping[str, Any] | None = None  # The outputs that it could still give, in failing.
+    packed_salvage: Any = None
+    inner: Any = None  # A graph's outcomes by step. For a `for_each`, a list of those.
+
+    @property
+    def best_effort(self) -> Mapping[str, Any] | None:
+        return self.outputs if self.salvage is None else self.salvage
 
     @property
     def table(self) -> Any:

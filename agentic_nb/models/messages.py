@@ -1,6 +1,6 @@
 """A request and a reply, in no provider's terms."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -78,6 +78,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
     tools: tuple[ToolSpec, ...] = ()
+    placeholder: Callable[[], str] | None = None  # Gives the reply where no model is to be called.
 
     @property
     def max_tokens(self) -> int | None:

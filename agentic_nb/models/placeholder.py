@@ -15,6 +15,8 @@ _MAX_DEPTH = 24
 
 
 def placeholder_reply(request: Request) -> Reply:
+    if request.placeholder:
+        return Reply(request.placeholder(), None)
     seed = zlib.crc32(json.dumps([request.system, request.turns[0].text]).encode())
     if request.schema is None:
         return Reply(f"{MARK} No model wrote this reply ({seed:08x}).", None)

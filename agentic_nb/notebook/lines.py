@@ -17,6 +17,8 @@ def read_line(parser: Parser, line: str) -> argparse.Namespace | None:
     """None after `--help`."""
     if (arguments := parse_line(parser, line)) is None:
         return None
+    if getattr(arguments, "command", "") == "eval":  # It takes objects, and expands its own.
+        return arguments
     takes_objects = getattr(arguments, "command", "") in ("show", "diff", "export", "sweep")
     for name in ("target", "run", "resume", "replay", "a", "b", "table", "output"):
         value = getattr(arguments, name, None)

@@ -46,6 +46,7 @@ def install(shell: InteractiveShell) -> None:
     prevent_lost_requests()
     report_to_runner()
     Workflow.attend = present_at_first_gate
+    Workflow.present = partial(present, in_background=False)
     if shell.display_formatter:
         shell.display_formatter.formatters["text/html"].for_type(Workflow, explorable_html)
         shell.display_formatter.mimebundle_formatter.for_type(Run, shown_run)
@@ -106,6 +107,9 @@ class WorkflowMagics(Magics):
                     workflow_to_run(arguments, namespace), arguments, not as_statement
                 )
                 return None if as_statement else run  # It has been drawn already.
+            case "eval":
+                evaluation = await _evaluate(arguments)
+                return None if as_statement else evaluation
             case "runs":
                 return runs_asked_for(arguments)
             case "show":
@@ -132,6 +136,10 @@ class WorkflowMagics(Magics):
                 found = validate(arguments.targets, namespace)
                 workflows = [workflow for each in found.values() for workflow in each]
                 return workflows[0] if len(workflows) == 1 else workflows
+            case "list" if arguments.what == "agents":
+                from agentic_nb.commands.agents import list_agents
+
+                return list_agents(namespace)
             case "list" if arguments.what == "models":
                 from agentic_nb.commands.models import list_models
 
@@ -186,7 +194,23 @@ class WorkflowMagics(Magics):
                 host.tell(f"This cell's earlier run of {run.name} is cancelled.")
 
 
-def _bind(variable: str | None, value: Run | Workflow) -> None:
+async def _evaluate(arguments: argparse.Namespace) -> object:
+    from agentic_nb.commands.evaluating import evaluate_as_asked, keep_baseline
+
+    async def execute(run: LiveRun) -> None:
+        present(run, in_background=False)
+        with cancel_on_interrupt(run):
+            await run.execute()
+
+    _refuse_rebinding(arguments.variable)
+    evaluation = await evaluate_as_asked(arguments, host.notebook_namespace(), execute, expand)
+    _bind(arguments.variable, evaluation)
+    display(evaluation)
+    keep_baseline(evaluation.check(), arguments)
+    return evaluation
+
+
+def _bind(variable: str | None, value: object) -> None:
     if variable:
         _refuse_rebinding(variable)
         host.notebook_namespace()[variable] = value

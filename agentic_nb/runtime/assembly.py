@@ -17,9 +17,11 @@ from agentic_nb.settings.loading import Settings
 from agentic_nb.spec.definition import (
     ApprovalAction,
     AssertAction,
+    Assignment,
     Definition,
     ModelAction,
     PythonAction,
+    RouteAction,
     Step,
     ToolAction,
     WorkflowAction,
@@ -32,6 +34,7 @@ from agentic_nb.steps.python import PythonRunner
 from agentic_nb.steps.workflow import WorkflowRunner
 
 if TYPE_CHECKING:
+    from agentic_nb.agents.escalation import Escalation
     from agentic_nb.effects.door import Door
     from agentic_nb.effects.screening import Screen
     from agentic_nb.effects.tool_door import ToolDoor
@@ -79,7 +82,12 @@ class Assembly:
         runners = {}
         for step in steps:
             try:
-                runners[step.name] = self._runner(definition, step, caps_dollars)
+                runner = self._runner(definition, step, caps_dollars)
+                if step.escalate:
+                    self._escalation.sinks[step] = find_function(step.escalate, definition.source)
+                if step.verify:
+                    runner = self._verifying(runner, definition, step, caps_dollars)
+                runners[step.name] = runner
             except Invalid as fault:
                 # One missing key is one problem, however many steps need it.
                 self._problems.setdefault(fault.message, definition.problem(step, fault))
@@ -88,6 +96,15 @@ class Assembly:
     def _runner(self, definition: Definition, step: Step, caps_dollars: bool) -> Runner:
         action = step.action
         match action:
+            case PythonAction(assignment=Assignment() as assignment):
+                from agentic_nb.agents.functions import find_agent_function
+                from agentic_nb.steps.function_agent import FunctionAgentRunner
+
+                typed = find_agent_function(
+                    action.target, definition.source, assignment.role == "check"
+                )
+                self.journal.functions[f"@{action.target}"] = typed.function
+                return FunctionAgentRunner(step, f"@{action.target}", assignment, typed)
             case PythonAction():
                 # Looked up for each run, so that running a function's cell again takes effect.
                 function = self._found.get((definition, action.target))
@@ -110,9 +127,29 @@ class Assembly:
             case WorkflowAction(child):
                 if (key := (child, caps_dollars)) not in self._children:
                     self._children[key] = self._build(child, child.steps.values(), caps_dollars)
-                return WorkflowRunner(child, self._children[key], self.redact)
+                return WorkflowRunner(action, self._children[key], self.redact)
+            case RouteAction():
+                return self._route_runner(definition, step, action, caps_dollars)
             case AssertAction():
                 return AssertRunner(action)
+
+    def _route_runner(
+        self, definition: Definition, step: Step, action: RouteAction, caps_dollars: bool
+    ) -> Runner:
+        from agentic_nb.steps.route import RouteRunner
+
+        def runner_for(part: Step) -> Runner:
+            return self._runner(definition, part, caps_dollars)
+
+        return RouteRunner(step, action, runner_for, self._escalation)
+
+    def _verifying(
+        self, runner: Runner, definition: Definition, step: Step, caps_dollars: bool
+    ) -> Runner:
+        from agentic_nb.steps.verifying import VerifyingRunner
+
+        checking = self._runner(definition, step.checker, caps_dollars) if step.checker else None
+        return VerifyingRunner(runner, checking, self.journal.cache, self._escalation)
 
     def _model_runner(
         self, step: Step, action: ModelAction, source: Source, caps_dollars: bool
@@ -125,6 +162,12 @@ class Assembly:
         if caps_dollars:
             runner.require_prices()
         return runner
+
+    @cached_property
+    def _escalation(self) -> "Escalation":
+        from agentic_nb.agents.escalation import Escalation
+
+        return Escalation(self.tape)
 
     @cached_property
     def _door(self) -> "Door":

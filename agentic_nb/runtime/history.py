@@ -12,7 +12,7 @@ from agentic_nb.events.state import RunState
 from agentic_nb.events.status import INTERRUPTED
 from agentic_nb.events.values import Outcome
 from agentic_nb.guard.redaction import Redactor
-from agentic_nb.runtime.library import StoredLibrary
+from agentic_nb.runtime.catalogue import StoredLibrary
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import load_settings
@@ -135,6 +135,8 @@ def _unpacked(event: Event, values: Values) -> Event:
 
 
 def _with_values(outcome: Outcome, values: Values) -> Outcome:
+    if outcome.packed_salvage:
+        return replace(outcome, salvage=fields_of(values.unpack(outcome.packed_salvage).value))
     if not outcome.packed:
         return outcome
     result, outputs = (values.unpack(packed).value for packed in outcome.packed)

@@ -2,20 +2,15 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.guard.fence import Fence
-from agentic_nb.runtime.snapshot import Snapshot, part_name
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import limits
-from agentic_nb.spec.definition import Definition
 from agentic_nb.spec.document import Source
-from agentic_nb.spec.loader import load_definition
 from agentic_nb.spec.table_files import read_text
-from agentic_nb.tools.registry import check_tool
 
 _SUFFIXES = (".yaml", ".yml")
 _PACKAGE = Path(__file__).parent.parent
@@ -51,6 +46,12 @@ def available(beside: Path | None = None) -> dict[str, Source | Path]:
     return found
 
 
+def origin_of(found: Source | Path) -> str:
+    if isinstance(found, Source):
+        return "this notebook"
+    return "shipped" if found.parent == SHIPPED / "workflows" else str(found)
+
+
 def find(target: str | Path, namespace: Mapping[str, Any], beside: Path | None = None) -> Source:
     """`target` is a name or a path. `beside` is the folder of the workflow that asks for it."""
     path = Path(target).expanduser()
@@ -77,92 +78,26 @@ def _read_within_limit(path: Path) -> str:
     return read_text(path)
 
 
-class Library:
-    """The catalogue for one load. A child that several steps use is loaded once."""
-
-    def __init__(self, root: Source, earlier: Snapshot | None = None) -> None:
-        """A child that can no longer be found is taken from `earlier`."""
-        self.snapshot = Snapshot(root)
-        self._earlier = earlier.parts if earlier and not earlier.loss else {}
-        self._loaded: dict[object, Definition] = {}
-        self._loading: dict[object, str] = {}
-
-    def load_root(self) -> Definition:
-        return self._load(self.snapshot.root)
-
-    def _load(self, source: Source, name: str = "") -> Definition:
-        key = source.path or id(source)
-        if key in self._loading:
-            chain = " → ".join(filter(None, [*self._loading.values(), name]))
-            raise Invalid(
-                f"runs a workflow that runs itself: {chain}.", "Use `loop_until` to repeat."
-            )
-        if len(self._loading) > limits.CHILD_DEPTH:
-            message = f"nests workflows more than {limits.CHILD_DEPTH} deep."
-            raise Invalid(message, "Move some steps up into their parent.")
-        if key not in self._loaded:
-            self._loading[key] = name
-            try:
-                self._loaded[key] = load_definition(source, self)
-            finally:
-                del self._loading[key]
-        return self._loaded[key]
-
-    def workflow(self, name: str, caller: Source) -> Definition:
-        part = part_name("workflow", name, caller)
-        try:
-            found = find(name, caller.namespace, caller.path and caller.path.parent)
-        except Invalid:
-            if part not in self._earlier:
-                raise
-            found = self._earlier[part]
-        self.snapshot.parts[part] = found
-        return self._load(found, name)
-
-    def check_tool(self, name: str, caller: Source) -> None:
-        check_tool(name, caller.namespace)
-
-    def prompt_text(self, path: str, caller: Source) -> str:
-        """A prompt goes to a provider, so a workflow can't name just any file as one."""
-        values, beside = load_settings().values, caller.path and caller.path.parent
-        fences = [Fence(values)]
-        if beside and not values.file_base_dir:
-            fences.append(Fence(values, beside))
-        roots = [root for root in (beside, Path.cwd().resolve(), fences[0].base) if root]
-        places = [
-            (folder / path).resolve() for root in roots for folder in (root, root / "prompts")
-        ]
-        found = next(filter(Path.is_file, places), places[0])
-        if not any(
-            fence.allows(found) and "/." not in f"/{fence.shown(found)}" for fence in fences
-        ):
-            allowed = (
-                "AGENTIC_FILE_BASE_DIR"
-                if values.file_base_dir
-                else "the workflow's folder or the working folder"
-            )
-            raise Invalid(
-                f"may not read {path} as a prompt.", f"Keep prompts in visible files, in {allowed}."
-            )
-        text = _read_within_limit(found)
-        self.snapshot.parts[part_name("prompt file", path, caller)] = Source(text, {})
-        return text
+def prompt_folders(caller: Source) -> list[Path]:
+    roots = caller.path and caller.path.parent, Path.cwd(), Fence(load_settings().values).base
+    return list(dict.fromkeys(root.resolve() for root in roots if root))
 
 
-class StoredLibrary(Library):
-    """For looking at a stored run. It takes every name on trust, and reads no file."""
-
-    def __init__(self, stored: Snapshot) -> None:
-        super().__init__(replace(stored.root, namespace=AnyName()))
-        self._earlier = {n: replace(s, namespace=AnyName()) for n, s in stored.parts.items()}
-
-    def workflow(self, name: str, caller: Source) -> Definition:
-        return self._load(self._earlier[part_name("workflow", name, caller)], name)
-
-    def prompt_text(self, path: str, caller: Source) -> str:
-        return str(self._earlier[part_name("prompt file", path, caller)].content)
-
-
-class AnyName(dict[str, Any]):
-    def __contains__(self, name: object) -> bool:
-        return True
+def read_prompt(path: str | Path, caller: Source) -> str:
+    """A prompt goes to a provider, so a workflow can't name just any file as one."""
+    values, beside = load_settings().values, caller.path and caller.path.parent
+    fences = [Fence(values)]
+    if beside and not values.file_base_dir:
+        fences.append(Fence(values, beside))
+    folders = (folder for root in prompt_folders(caller) for folder in (root, root / "prompts"))
+    places = [(folder / path).resolve() for folder in folders]
+    found = next(filter(Path.is_file, places), places[0])
+    if not any(fence.allows(found) and "/." not in f"/{fence.shown(found)}" for fence in fences):
+        allowed = (
+            "AGENTIC_FILE_BASE_DIR"
+            if values.file_base_dir
+            else "the workflow's folder or the working folder"
+        )
+        remedy = f"Keep prompts in visible files, in {allowed}."
+        raise Invalid(f"may not read {path} as a prompt.", remedy)
+    return _read_within_limit(found)

@@ -16,9 +16,9 @@ from agentic_nb.events.state import RunState
 from agentic_nb.guard.approvals import Approvals
 from agentic_nb.guard.redaction import Redactor
 from agentic_nb.runtime.assembly import Assembly
+from agentic_nb.runtime.catalogue import Library
 from agentic_nb.runtime.history import find_run
 from agentic_nb.runtime.keeping import Keeping
-from agentic_nb.runtime.library import Library
 from agentic_nb.runtime.likeness import Resumables, Wanted
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Names, Options, check_options

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Event
-from agentic_nb.events.values import Decision, Gate, Outcome, StoredInput
+from agentic_nb.events.values import Decision, Gate, Handoff, Outcome, StoredInput
 from agentic_nb.runtime import history
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot
@@ -110,6 +110,15 @@ class _Writer:
                 return replace(event, reason=self._text(event.reason))
             case kinds.ToolCalled():
                 return self._tool_call(event)
+            case kinds.Routed():
+                subtasks = (replace(each, task=self._text(each.task)) for each in event.subtasks)
+                return replace(event, subtasks=tuple(subtasks))
+            case kinds.Checked():
+                return replace(event, criticism=self._text(event.criticism))
+            case kinds.Escalated():
+                return replace(event, handoff=self._handoff(event.handoff))
+            case kinds.SinkFailed():
+                return replace(event, error=self._text(event.error))
             case kinds.RunDescribed():
                 return self._description(event)
         return event
@@ -132,7 +141,7 @@ class _Writer:
 
     def _outcome(self, outcome: Outcome, is_passing: bool = True) -> Outcome:
         packed = outcome.packed if self._has_values else None
-        decision = outcome.decision
+        decision, salvage = outcome.decision, outcome.packed_salvage
         return Outcome(
             outcome.status,
             error=self._text(outcome.error),
@@ -148,6 +157,7 @@ class _Writer:
             severity=outcome.severity,
             ends_sample=outcome.ends_sample,
             packed=packed and [self._value(part, is_passing) for part in packed],
+            packed_salvage=self._value(salvage) if salvage and self._has_values else None,
         )
 
     def _gate(self, gate: Gate) -> Gate:
@@ -168,6 +178,13 @@ class _Writer:
         error, decision = self._text(call.error), self._decision(call.decision)
         return replace(
             call, arguments=arguments, result=result, error=error, decision=decision, key=None
+        )
+
+    def _handoff(self, handoff: Handoff) -> Handoff:
+        results = map_text(handoff.partial_results, self._redact) if self._with_data else None
+        errors = {agent: self._text(error) for agent, error in handoff.errors.items()}
+        return replace(
+            handoff, task=self._text(handoff.task), errors=errors, partial_results=results
         )
 
     def _text(self, text: Any) -> Any:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from agentic_nb import host
 from agentic_nb.errors import Invalid, PlainError, Problem, WorkflowError, suggest
-from agentic_nb.events.kinds import Event, Kept, without_items
+from agentic_nb.events.kinds import Event, Kept
 from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
 from agentic_nb.events.step_state import StepState
-from agentic_nb.events.values import Decision, Gate, Usage
+from agentic_nb.events.values import Decision, Gate, Handoff, Usage
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import frames
 from agentic_nb.spec.edits import edited, with_earlier
@@ -18,6 +18,7 @@ from agentic_nb.spec.table_edits import corrected_rows, is_table
 from agentic_nb.spec.text import shorten
 from agentic_nb.store.base import Store
 from agentic_nb.store.values import Values, loss_of
+from agentic_nb.views.nesting import place_of
 from agentic_nb.views.subject import Drawable, Subject
 
 if TYPE_CHECKING:
@@ -103,6 +104,11 @@ class Run(Drawable):
         return self.state.packages
 
     @property
+    def handoffs(self) -> list[Handoff]:
+        """The work that no agent could do, or that failed its check."""
+        return list(self.state.handoffs)
+
+    @property
     def waiting(self) -> dict[str, Gate]:
         """The gates that can be answered, by path."""
         return self.state.unanswered | {g.path: g for g in list(self.state.gates.values())}
@@ -135,7 +141,7 @@ class Run(Drawable):
 
     def _deliver(self, gate: Gate, decision: Decision, edits: Mapping[str, Any]) -> bool:
         if gate.is_named:
-            owner, step = dict(self.subject.definition.gates())[without_items(gate.path)]
+            owner, step = place_of(self.subject, gate.path)
             edited(step.outputs, replace(gate, choices=owner.choices_above(step)), edits)
         else:
             edited({}, gate, edits)
@@ -185,10 +191,10 @@ class Run(Drawable):
             "reused": [index in items.reused for index in range(len(outcomes))],
         }
         names = dict.fromkeys(self.subject.definition.steps[step].outputs)
-        names |= dict.fromkeys(name for outcome in outcomes for name in outcome.outputs or ())
+        names |= dict.fromkeys(name for outcome in outcomes for name in outcome.best_effort or ())
         values = {
             f"outputs.{name}" if name in about else str(name): [
-                (outcome.outputs or {}).get(name) for outcome in outcomes
+                (outcome.best_effort or {}).get(name) for outcome in outcomes
             ]
             for name in names
         }
@@ -204,7 +210,7 @@ class Run(Drawable):
 class RunFailed(PlainError):
     """A run did not succeed. What it finished is on `run`."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, how_to_resume: str = "") -> None:
         lines = [shorten(line, 2000) for line in (run.error or "").splitlines()[:40]]
         traceback = run.state.outcome.traceback
         if host.kernel() and load_settings().values.record == "picture":  # The notebook saves this.
@@ -213,7 +219,7 @@ class RunFailed(PlainError):
         parts = [f"{run.name} ended {run.status}.", *lines]
         is_stored = run._store and (run._store.is_durable or not run.state.replay)
         if run.status is not REJECTED and is_stored:
-            parts.append(f"To go on from here: {_how_to_resume(run)}")
+            parts.append(f"To go on from here: {how_to_resume or _how_to_resume(run)}")
         parts += ["", traceback] if traceback else []
         super().__init__("\n".join(parts).rstrip())
         self.run = run

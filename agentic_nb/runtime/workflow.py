@@ -82,6 +82,8 @@ class Workflow(Drawable):
 
     # How the gates of `run` and `arun` reach a person. The notebook extension offers its canvas.
     attend: ClassVar[Callable[[LiveRun], None]] = attend_as_text
+    # How a long run is shown that is started on the user's behalf, as by an evaluation.
+    present: ClassVar[Callable[[LiveRun], None]] = attend_as_text
     overseer: ClassVar[Overseer | None] = None
 
     def __init__(self, source: Source, earlier: Snapshot | None = None) -> None:

@@ -1,18 +1,40 @@
 """A loaded workflow: validated, compiled and immutable."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
 from agentic_nb.errors import Invalid, Problem, Severity
 from agentic_nb.events.values import Outcome
-from agentic_nb.spec.document import Document, Source
-from agentic_nb.spec.expressions import Evaluator
+from agentic_nb.spec.document import Document, Source, Where
+from agentic_nb.spec.expressions import Evaluator, constant
 from agentic_nb.spec.inputs import Input
 from agentic_nb.spec.outputs import Output
 from agentic_nb.spec.scope import Path
 
+if TYPE_CHECKING:
+    from agentic_nb.spec.rubric import Rubric
+
 UNNAMED = "workflow"
+CHECK = "(verify)"  # The name of the step, inside one with `verify`, that checks it.
+_ONCE = constant(1)
+
+
+class Persona(NamedTuple):
+    text: str  # Empty for a role that has none of its own.
+
+
+class FunctionAgent(NamedTuple):
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """How a function or a workflow is called as an agent. spec/assignments.py has the rules."""
+
+    agent: str
+    task: Evaluator | None
+    role: Literal["step", "subtask", "check"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,21 +42,24 @@ class PythonAction:
     kind: ClassVar[str] = "python"
     target: str
     run_in: str | None
+    assignment: Assignment | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ModelAction:
     kind: ClassVar[str] = "model"
     task: Evaluator
-    system: Evaluator | None
-    params: Evaluator
-    attachments: Evaluator | None
-    model: str | Evaluator | None  # As text, a chain has commas between its names.
-    tier: int | None
-    role: str | None
-    tools: tuple[str, ...]
-    max_turns: int
     wording: str  # What the author wrote of the prompts, as against the data in them.
+    params: Evaluator
+    model: str | Evaluator | None  # As text, a chain has commas between its names.
+    tier: int | None = None
+    role: str | None = None
+    persona: Persona | None = None
+    system: Evaluator | None = None
+    attachments: Evaluator | None = None
+    tools: tuple[str, ...] = ()
+    max_turns: int = 1
+    placeholder: Evaluator | None = None  # Gives the reply where no model is to be called.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +80,22 @@ class ApprovalAction:
 class WorkflowAction:
     kind: ClassVar[str] = "workflow"
     child: "Definition"
+    assignment: Assignment | None = None
+    shares: str | None = None  # A sibling, whose child's outcomes stand for those in `shared`.
+    shared: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class RouteAction:
+    kind: ClassVar[str] = "route"
+    goal: Evaluator
+    members: Mapping[str, "Step"]  # By agent: the step that its subtasks are made from.
+    team: tuple[str, ...]  # Those that a subtask may be given to first.
+    splits: "ModelAction | Evaluator"  # The planner, or the subtasks as they were given.
+    fallback: tuple[str, ...]
+    max_subtasks: int
+    max_depth: int
+    preview: "Definition | None" = None  # The subtasks' graph, if it is known before the run.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +105,23 @@ class AssertAction:
     message: Evaluator
 
 
-Action = PythonAction | ModelAction | ToolAction | ApprovalAction | WorkflowAction | AssertAction
+Action = (
+    PythonAction
+    | ModelAction
+    | ToolAction
+    | ApprovalAction
+    | WorkflowAction
+    | RouteAction
+    | AssertAction
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Verify:
+    check: "AssertAction | Definition"  # A condition, or a graph of the one step `CHECK`.
+    criteria: Evaluator
+    inputs: Evaluator
+    max_rounds: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +138,9 @@ class Reads(NamedTuple):
     inputs: bool
 
 
+ONLY_INPUTS = Reads(frozenset(), True)
+
+
 class Cap(NamedTuple):
     usd: float | None
     tokens: int | None
@@ -92,23 +152,26 @@ class Step:
     name: str
     position: int
     action: Action
-    description: str
-    needs: tuple[str, ...]
-    reads: Reads
-    decisions_read: frozenset[str]  # The gates whose decision its `when` reads.
-    when: Evaluator | None
     inputs: Evaluator
-    input_names: tuple[str, ...]
-    outputs: Mapping[str, Output]
-    retry: Retry
-    timeout: float | None
-    continues_on_error: bool
-    for_each: Evaluator | None
-    item_sources: frozenset[str]  # The steps that its `for_each` reads.
-    concurrency: int
-    cache: bool | None
-    loop_until: Evaluator | None
-    loop_max: Evaluator
+    description: str = ""
+    needs: tuple[str, ...] = ()
+    reads: Reads = ONLY_INPUTS
+    inputs_read: frozenset[str] | None = None  # The workflow's, by name. None for all of them.
+    decisions_read: frozenset[str] = frozenset()  # The gates whose decision its `when` reads.
+    when: Evaluator | None = None
+    input_names: tuple[str, ...] = ()
+    outputs: Mapping[str, Output] = field(default_factory=dict)
+    retry: Retry = Retry()
+    timeout: float | None = None
+    continues_on_error: bool = False
+    for_each: Evaluator | None = None
+    item_sources: frozenset[str] = frozenset()  # The steps that its `for_each` reads.
+    concurrency: int = 1
+    cache: bool | None = None
+    loop_until: Evaluator | None = None
+    loop_max: Evaluator = _ONCE
+    verify: Verify | None = None
+    escalate: str | None = None
 
     def tolerates(self, outcome: Outcome) -> bool:
         """With `for_each`, `on_error: continue` is for bad items, and not for a step cut short."""
@@ -119,6 +182,32 @@ class Step:
     def guards_dependents(self) -> bool:
         """Even with `on_error: continue`, nothing below runs as if this step had succeeded."""
         return isinstance(self.action, ApprovalAction)
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.loop_until or self.verify)
+
+    @property
+    def checker(self) -> "Step | None":
+        check = self.verify.check if self.verify else None
+        return check.steps[CHECK] if isinstance(check, Definition) else None
+
+    @property
+    def graph(self) -> "Definition | None":
+        """The one that its work runs as, if that is known before the run."""
+        action = self.action
+        if isinstance(action, RouteAction):
+            return action.preview
+        return action.child if isinstance(action, WorkflowAction) else None
+
+    def with_parts(self) -> Iterator["Step"]:
+        """Itself, and every step that can run inside it."""
+        parts: Iterable[Step] = self.graph.steps.values() if self.graph else ()
+        if isinstance(self.action, RouteAction):
+            parts = self.action.members.values()
+        yield self
+        for part in filter(None, (*parts, self.checker)):
+            yield from part.with_parts()
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,19 +220,28 @@ class WorkflowOutput:
 @dataclass(frozen=True, slots=True, eq=False)
 class Definition:
     name: str
-    description: str
-    inputs: Mapping[str, Input]
-    outputs: Mapping[str, WorkflowOutput]
     steps: Mapping[str, Step]
-    dependents: Mapping[str, tuple[Step, ...]]
-    need_counts: tuple[int, ...]  # By position, for the scheduler to copy.
-    children: tuple["Definition", ...]
-    context: Mapping[str, Path]
-    max_concurrency: int
-    timeout: float | None
-    budget: Cap | None
     source: Source
     document: Document
+    description: str = ""
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    outputs: Mapping[str, WorkflowOutput] = field(default_factory=dict)
+    children: tuple["Definition", ...] = ()
+    functions: Mapping[Where, str] = field(default_factory=dict)  # Its agents, checks and sinks.
+    context: Mapping[str, Path] = field(default_factory=dict)
+    max_concurrency: int = 1
+    timeout: float | None = None
+    budget: Cap | None = None
+    rubric: "Rubric | None" = None
+    dependents: dict[str, list[Step]] = field(init=False, default_factory=dict)
+    need_counts: list[int] = field(init=False, default_factory=list)  # By position.
+
+    def __post_init__(self) -> None:
+        self.dependents.update((name, []) for name in self.steps)
+        for step in self.steps.values():
+            self.need_counts.append(len(step.needs))
+            for needed in step.needs:
+                self.dependents[needed].append(step)
 
     def problem(self, step: Step, fault: Invalid) -> Problem:
         """Places a fault that shows only when a run is prepared, such as a missing module."""
@@ -172,14 +270,21 @@ class Definition:
         for name, step in self.steps.items():
             if isinstance(step.action, ApprovalAction):
                 yield name, (self, step)
-            elif isinstance(step.action, WorkflowAction):
-                yield from ((f"{name}/{path}", gate) for path, gate in step.action.child.gates())
+            for graph in (step.graph, step.verify and step.verify.check):
+                if isinstance(graph, Definition):
+                    yield from ((f"{name}/{path}", gate) for path, gate in graph.gates())
+
+
+Agent = Persona | FunctionAgent | Definition
 
 
 class Catalogue(Protocol):
     """The names outside a file, which the loader can't know. Each method raises `Invalid`."""
 
     def workflow(self, name: str, caller: Source) -> Definition: ...
+
+    def agent(self, name: str, caller: Source, callers_name: str) -> Agent:
+        """A workflow is never its own agent."""
 
     def prompt_text(self, path: str, caller: Source) -> str: ...
 

@@ -13,8 +13,6 @@ from agentic_nb.spec.definition import (
     Cap,
     Catalogue,
     Definition,
-    Step,
-    WorkflowAction,
     WorkflowOutput,
 )
 from agentic_nb.spec.document import Document, Place, Report, Source
@@ -42,7 +40,8 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
         for name, declared in keys.inputs.items()
     }
     shared = Compiler(top)
-    actions = ActionReader(source, catalogue, read_model(keys.model, "model", shared))
+    name = keys.name or (source.path.stem if source.path else UNNAMED)
+    actions = ActionReader(name, source, catalogue, read_model(keys.model, shared, "model"))
     drafts = _read_steps(keys.steps, top, actions)
     hidden = {name for draft in drafts.values() for name in draft.inputs_passed_as_secrets()}
     inputs |= {name: replace(inputs[name], secret=True) for name in hidden & inputs.keys()}
@@ -58,21 +57,29 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
         name: _read_output(name, declared, top, names) for name, declared in keys.outputs.items()
     }
     budget = _read_budget(keys.budget, top.at("budget", subject="the budget"))
+    rubric = None
+    if keys.evaluation is not None:
+        from agentic_nb.spec.rubric import read_rubric
+
+        rubric = read_rubric(keys.evaluation, top.at("evaluation", subject="the rubric"), drafts)
     _report_cycles(drafts)
     top.report.raise_if_any()
 
     steps = {name: draft.finish(position) for position, (name, draft) in enumerate(drafts.items())}
+    for draft in (draft for draft in drafts.values() if draft.shares):
+        from agentic_nb.spec.sharing import with_shared_steps
+
+        steps[draft.name] = with_shared_steps(steps[draft.name], steps[draft.shares], draft.place)
+    top.report.raise_if_any()
     return Definition(
-        name=keys.name or (source.path.stem if source.path else UNNAMED),
+        name=name,
         description=keys.description,
         inputs=inputs,
         outputs=outputs,
         steps=steps,
-        dependents=_dependents(steps),
-        need_counts=tuple(len(step.needs) for step in steps.values()),
-        children=tuple(
-            s.action.child for s in steps.values() if isinstance(s.action, WorkflowAction)
-        ),
+        children=tuple(actions.children),
+        functions=actions.functions,
+        rubric=rubric,
         context={word: paths[0] for word, paths in names.context.items()},
         max_concurrency=keys.max_concurrency,
         timeout=keys.timeout,
@@ -208,11 +215,3 @@ def _report_cycles(drafts: Mapping[str, StepDraft]) -> None:
             f"is in a cycle, where each step waits for the one before: {' → '.join(cycle)}.",
             "Remove one of these dependencies. To repeat a step, use `loop_until`.",
         )
-
-
-def _dependents(steps: Mapping[str, Step]) -> dict[str, tuple[Step, ...]]:
-    dependents: dict[str, list[Step]] = {name: [] for name in steps}
-    for step in steps.values():
-        for needed in step.needs:
-            dependents[needed].append(step)
-    return {name: tuple(found) for name, found in dependents.items()}

@@ -38,13 +38,13 @@ class Compiler:
             return _filled_in(data, [(n, self.value(v, *keys, n)) for n, v in enumerate(data)])
         return constant(data)
 
-    def template(self, text: str, key: str) -> Evaluator:
-        return self._compile(expressions.compile_template, text, (key,))
+    def template(self, text: str, *keys: Any) -> Evaluator:
+        return self._compile(expressions.compile_template, text, keys)
 
-    def condition(self, data: bool | str, key: str) -> Evaluator:
+    def condition(self, data: bool | str, *keys: Any) -> Evaluator:
         if isinstance(data, bool):
             return constant(data)
-        return self._compile(expressions.compile_condition, data, (key,))
+        return self._compile(expressions.compile_condition, data, keys)
 
     def _compile(
         self, compile_text: Callable[[str], Compiled], text: str, keys: tuple[Any, ...]
@@ -129,8 +129,8 @@ class Names:
                 self._check_step(path)
                 if reader is None or name != reader.name:
                     return str(name)
-                if not per_round:
-                    remedy = "Only a step with `loop_until` can, and only while it loops."
+                if not (per_round or key == "verify"):
+                    remedy = "Only its `verify` can, or a step with `loop_until` while it loops."
                     raise Invalid(f"reads its own {spell(path)}.", remedy)
         return None
 
@@ -159,7 +159,9 @@ class Names:
                     f"Write {start}.outputs.{part}." if is_output else suggest(part, STEP_FIELDS)
                 )
                 raise Invalid(f"reads {spell(path[:3])}, which a step doesn't have.", remedy)
-            case ["outputs", output, *_] if step.outputs is not None and output not in step.outputs:
+            case ["outputs" | "best_effort", output, *_] if (
+                step.outputs is not None and output not in step.outputs
+            ):
                 raise Invalid(
                     f'reads {spell(path[:4])}, but step "{name}" has no such output.',
                     suggest(output, step.outputs, f"Its whole value is {start}.result."),

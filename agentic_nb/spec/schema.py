@@ -14,6 +14,9 @@ from agentic_nb.spec.text import shorten, to_data, to_json
 _UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = "seconds, or a duration such as 500ms, 30s, 5m or 2h"
 _MODEL = "provider:model, a tier such as tier2, or a list of them"
+_FUNCTION = "a function's name, or package.module:function"
+_AGENT = "an agent's name, such as reviewer or tier2_reviewer"
+_AGENTS = "a list of agents' names"
 _CONDITION = "a condition such as ${inputs.depth} == 'deep'"
 
 
@@ -39,11 +42,13 @@ Amount = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
-class _Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+class Keys(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
+    )
 
 
-class RetryKeys(_Keys):
+class RetryKeys(Keys):
     attempts: Annotated[int, BeforeValidator(_not_boolean)] = Field(
         1, ge=0, description="a number of extra attempts"
     )
@@ -51,7 +56,7 @@ class RetryKeys(_Keys):
     backoff: float = Field(2, ge=1, le=100, description="a factor for the delay, from 1 to 100")
 
 
-class BudgetKeys(_Keys):
+class BudgetKeys(Keys):
     usd: Annotated[float, BeforeValidator(_without_dollar_sign)] | None = Field(
         None, ge=0, allow_inf_nan=False, description="a number of dollars, such as 2.50"
     )
@@ -59,7 +64,7 @@ class BudgetKeys(_Keys):
     calls: Amount | None = Field(None, description="a whole number, such as 1000")
 
 
-class InputKeys(_Keys):
+class InputKeys(Keys):
     type: str = Field("any", description="a type name, such as string")
     default: Any = None
     required: bool | None = Field(None, description="true or false")
@@ -68,13 +73,35 @@ class InputKeys(_Keys):
     secret: bool = Field(False, description="true or false")
 
 
-class OutputKeys(_Keys):
+class OutputKeys(Keys):
     source: Any = Field(None, alias="from")
     optional: bool = Field(False, description="true or false")
     description: str = Field("", description="text")
 
 
-class StepKeys(_Keys):
+class VerifyKeys(Keys):
+    condition: bool | str = Field("", description=_CONDITION)
+    message: str = Field("", description="text")
+    python: str = Field("", description=_FUNCTION)
+    agent: str = Field("", description=_AGENT)
+    prompt: str = Field("", description="text")
+    model: str | list[str] = Field("", description=_MODEL)
+    params: dict[str, Any] = Field(default_factory=dict, description="a mapping of parameters")
+    inputs: dict[str, Any] = Field(default_factory=dict, description="a mapping of names to values")
+    max_rounds: Amount | None = Field(None, le=100, description="a number of corrections, to 100")
+
+
+class SubtaskKeys(Keys):
+    name: str = Field("", description="text")
+    task: str = Field("", description="text")
+    agent: str = Field("", description=_AGENT)
+    fallback: Names = Field(default_factory=list, description=_AGENTS)
+    depends_on: Names = Field(default_factory=list, description="a list of subtasks' names")
+    inputs: dict[str, Any] = Field(default_factory=dict, description="a mapping of names to values")
+    timeout: Seconds | None = Field(None, gt=0, description=_DURATION)
+
+
+class StepKeys(Keys):
     name: str = Field("", description="text")
     description: str = Field("", description="text")
     depends_on: Names = Field(default_factory=list, description="a list of step names")
@@ -92,12 +119,15 @@ class StepKeys(_Keys):
         3, description="a number of rounds, 1 or more, or ${…} that gives one"
     )
 
-    python: str = Field("", description="a function's name, or package.module:function")
+    verify: dict[str, Any] | None = Field(None, description="a mapping such as {agent: validator}")
+    escalate: str = Field("", description=_FUNCTION)
+
+    python: str = Field("", description=_FUNCTION)
     run_in: Literal["loop", "thread"] | None = Field(None, description="loop or thread")
 
     prompt: str = Field("", description="text")
     prompt_file: str = Field("", description="the path of a text file")
-    agent: str = Field("", description="a name such as tier2_reviewer")
+    agent: str = Field("", description=_AGENT)
     model: str | list[str] = Field("", description=_MODEL)
     model_override: str = Field("", description="provider:model, or env:VARIABLE|provider:model")
     system: str = Field("", description="text")
@@ -113,12 +143,20 @@ class StepKeys(_Keys):
     editable: bool = Field(False, description="true or false")
 
     workflow: str = Field("", description="a workflow's name or path")
+    shares: str = Field("", description="the name of another workflow step")
+
+    route: str = Field("", description="the goal, as text")
+    agents: Names | None = Field(None, description=_AGENTS)
+    subtasks: list[Any] | str | None = Field(None, description="a list, or ${…} that gives one")
+    fallback: Names | None = Field(None, description=_AGENTS)
+    max_subtasks: Count = Field(12, le=1000, description="a number from 1 to 1,000")
+    max_depth: Count = Field(6, le=1000, description="a number from 1 to 1,000")
 
     condition: bool | str = Field("", alias="assert", description=_CONDITION)
     message: str = Field("", description="text")
 
 
-class WorkflowKeys(_Keys):
+class WorkflowKeys(Keys):
     steps: list[Any] = Field(default_factory=list, description="a list, each step under a dash")
     name: str = Field("", description="text")
     description: str = Field("", description="text")
@@ -134,18 +172,18 @@ class WorkflowKeys(_Keys):
     experimental: Any = None
 
 
-Keys = TypeVar("Keys", bound=_Keys)
+K = TypeVar("K", bound=Keys)
 _COMMON_PARAMS = ("max_tokens", "temperature", "top_p", "seed", "stop", "reasoning_effort")
 
 
 @cache
-def key_names(model: type[_Keys]) -> dict[str, str]:
+def key_names(model: type[Keys]) -> dict[str, str]:
     """Each key as it is written, with what it takes."""
     fields = model.model_fields.items()
     return {field.alias or name: field.description or "" for name, field in fields}
 
 
-def read_keys(model: type[Keys], data: Mapping[Any, Any], place: Place) -> Keys:
+def read_keys(model: type[K], data: Mapping[Any, Any], place: Place) -> K:
     """Reports each bad key and goes on without it, so that the file's other errors show too."""
     known = key_names(model)
     given = {key: value for key, value in data.items() if value is not None or key not in known}

@@ -12,7 +12,8 @@ from agentic_nb.spec.value_types import type_of
 
 Path = Sequence[Any]  # A root, then keys: ("steps", "draft", "outputs", "text").
 
-STEP_FIELDS = ("result", "outputs", "status", "error", "decision", "exhausted", "model", "table")
+STEP_FIELDS: tuple[str, ...] = ("result", "outputs", "status", "error", "decision", "exhausted")
+STEP_FIELDS += ("model", "table", "best_effort")
 
 _INTERNALS = (
     type,

@@ -17,7 +17,7 @@ from agentic_nb.spec.syntax import EXPRESSION
 _INPUT_READ = re.compile(r"\$\{\s*inputs\.(\w+)\s*\}")
 _NO_RETRY = Retry()
 _COMMAND_INPUTS = {"shell": ("command",), "build_app": ("install", "build", "test")}
-_CONTROL_KEYS = ("when", "loop_until", "loop_max")
+_CONTROL_KEYS = ("when", "loop_until", "loop_max", "verify")
 
 
 class StepDraft:
@@ -29,6 +29,14 @@ class StepDraft:
         self._check_keys(data)
         kind = kind_of(data, compiler)
         self.action = actions.read(kind, keys, compiler)
+        self.shares = keys.shares
+        self._verify = None
+        if keys.verify is not None:
+            from agentic_nb.spec.verification import read_verify
+
+            self._verify = read_verify(keys.verify, kind, actions, compiler)
+        if keys.escalate:
+            actions.check_function(keys.escalate, place.at("escalate"))
         self.outputs = self._read_outputs()
         self.outline = Outline(
             self.name,
@@ -61,7 +69,7 @@ class StepDraft:
             if key in data and needed not in data:
                 remedy = f"Add `{needed}`, or remove it."
                 place.at(key).error(f"has `{key}` without `{needed}`.", remedy, at_key=True)
-        for key in ("when", "for_each", "loop_until"):
+        for key in ("when", "for_each", "loop_until", "verify"):
             if key in data and data[key] is None:
                 place.at(key).error(f"has an empty `{key}`.", "Fill it in, or remove it.", True)
         if isinstance(for_each, str) and not EXPRESSION.fullmatch(for_each.strip()):
@@ -109,8 +117,10 @@ class StepDraft:
             if (outer := self.name[: mark.start()]) in names.steps:
                 message = f'has a name that reads as a part of step "{outer}".'
                 self.place.at("name").error(message, f"Use _ in place of {mark[0]}.")
-        for position, name in enumerate(self._keys.depends_on):
-            place = self.place.at("depends_on", position)
+        named = [(self.place.at("depends_on", n), d) for n, d in enumerate(self._keys.depends_on)]
+        if self.shares:
+            named.append((self.place.at("shares"), self.shares))
+        for place, name in named:
             if name in names.steps:
                 self.needs.setdefault(name, place)
             else:
@@ -129,6 +139,7 @@ class StepDraft:
         assert self.action is not None
         keys = self._keys
         in_when = (ref.path for ref in self._compiler.references if ref.key == "when")
+        read = [ref.path[1:2] for ref in self._compiler.references if ref.path[0] == "inputs"]
         return Step(
             name=self.name,
             position=position,
@@ -136,6 +147,7 @@ class StepDraft:
             description=keys.description,
             needs=tuple(self.needs),
             reads=self._reads,
+            inputs_read=frozenset(name for (name,) in read) if all(read) else None,
             decisions_read=frozenset(
                 path[1] for path in in_when if path[0] == "steps" and path[2] == "decision"
             ),
@@ -152,4 +164,6 @@ class StepDraft:
             cache=keys.cache,
             loop_until=self._loop_until,
             loop_max=self._loop_max,
+            verify=self._verify,
+            escalate=keys.escalate or None,
         )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
-from agentic_nb.agents.briefing import default_persona, reply_format, task_with_inputs
+from agentic_nb.agents.briefing import correction_request, default_persona, reply_format
 from agentic_nb.agents.conversation import Conversation
 from agentic_nb.agents.enclosures import enclose, separate_media
 from agentic_nb.agents.toolbox import Toolbox
@@ -21,6 +21,7 @@ from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
 from agentic_nb.models.messages import LIMIT_NAMES, Prompt, Request
 from agentic_nb.models.router import Standing
+from agentic_nb.spec.assignments import task_with_inputs
 from agentic_nb.spec.definition import ModelAction, Step
 from agentic_nb.spec.outputs import object_schema
 from agentic_nb.spec.text import to_data, to_json
@@ -41,6 +42,7 @@ class ModelRunner(Runner):
         self._toolbox = toolbox
         self._action = action
         self._door = door
+        self._persona = action.persona and action.persona.text
         self._schema = object_schema(step.outputs) if step.outputs else None
         self._reply_format = f"\n\n{reply_format(step.outputs)}" if step.outputs else ""
         self._unnamed = f"tier{action.tier}" if action.tier else "the default"
@@ -95,15 +97,18 @@ class ModelRunner(Runner):
         task = task_with_inputs(action.task(call), inputs)
         if not task.strip():
             raise StepFailure("The prompt came out empty, so there is nothing to ask.")
+        if call.feedback:
+            task += f"\n\n{correction_request(call.feedback)}"
         task = await self._screen(call, task, "the prompt", action.wording)
-        system = default_persona(action.role)
-        if action.system:
-            system = await self._screen(
-                call, action.system(call), "the system prompt", action.wording
-            )
+        system = self._persona or default_persona(action.role)
+        if action.system or self._persona:
+            system = action.system(call) if action.system else system
+            system = await self._screen(call, system, "the system prompt", action.wording)
         tools = await self._toolbox.specs(call) if offers_tools else ()
         prompt = Prompt(task + self._reply_format, attachments)
-        return Request(system, (prompt,), self._schema, _checked(action.params(call)), tools)
+        params = _checked(action.params(call))
+        placeholder = action.placeholder and partial(action.placeholder, call)
+        return Request(system, (prompt,), self._schema, params, tools, placeholder)
 
 
 def _as_chain(named: Any) -> str | None:

@@ -6,10 +6,12 @@ from agentic_nb.engine.call import Call
 from agentic_nb.events.status import SKIPPED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import (
+    CHECK,
     ApprovalAction,
     Definition,
     ModelAction,
     Reads,
+    RouteAction,
     Step,
     ToolAction,
     WorkflowAction,
@@ -29,9 +31,10 @@ def model_behind(call: Call) -> str | None:
         )
         if origin or not reads_inputs:
             return origin
-        current = (
-            current.parent if current.index is None else current.parent and current.parent.parent
-        )
+        whole = current if current.index is None else current.parent
+        is_check, current = current.step.name == CHECK, whole and whole.parent
+        if current and (is_check or _is_briefed_by_a_model(current.step)):
+            return current.step.name
     return None
 
 
@@ -68,4 +71,15 @@ def _trace(
 
 def _is_origin(step: Step) -> bool:
     is_shared = isinstance(step.action, ToolAction) and step.action.tool in _SHARED_STATE
-    return is_shared or isinstance(step.action, ModelAction)
+    return is_shared or isinstance(step.action, ModelAction) or _is_briefed_by_a_model(step)
+
+
+def _is_briefed_by_a_model(step: Step) -> bool:
+    """By a planner, by another subtask's agent or by a judge."""
+    action, checker = step.action, step.checker
+    parts = list(checker.with_parts()) if checker else []
+    if isinstance(action, RouteAction):
+        if isinstance(action.splits, ModelAction):
+            return True
+        parts += [part for member in action.members.values() for part in member.with_parts()]
+    return any(map(_is_origin, parts))

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from agentic_nb.engine.call import Call, Runner
 from agentic_nb.errors import Invalid, closest
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
+from agentic_nb.spec.assignments import CRITICISM
 from agentic_nb.spec.definition import PythonAction, Step
 from agentic_nb.spec.outputs import outputs_of
 
@@ -27,10 +28,13 @@ class PythonRunner(Runner):
         self._in_thread = action.run_in == "thread" if action.run_in else not self._is_async
 
     def harm_in_sample(self, step: Step, is_below: bool) -> str | None:
-        return OWN_CODE_BELOW if is_below and not step.cache else None
+        return OWN_CODE_BELOW if is_below and not (step.cache or is_ours(self._name)) else None
 
     def run(self, call: Call) -> Awaitable[Outcome]:
-        return call.execution.journal.once(call, self._name, call.read_inputs(), self.invoke)
+        inputs = call.read_inputs()
+        if call.feedback and CRITICISM in _parameters(self.function):
+            inputs[CRITICISM] = call.feedback.criticism
+        return call.execution.journal.once(call, self._name, inputs, self.invoke)
 
     async def invoke(self, call: Call, inputs: dict[str, Any], key: str) -> Outcome:
         if self._is_async and not self._in_thread:
@@ -43,8 +47,20 @@ class PythonRunner(Runner):
         return Outcome(SUCCEEDED, result, outputs_of(call.step.outputs, result))
 
 
+def is_ours(target: str) -> bool:
+    """The functions that we ship have no side effects."""
+    return target.removeprefix("@").startswith("agentic_nb.")
+
+
 def _on_its_own_loop(work: Callable[[], Any]) -> Any:
     return asyncio.run(work())
+
+
+def _parameters(function: Callable[..., Any]) -> Collection[str]:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return ()
 
 
 def _check_arguments(function: Callable[..., Any], name: str, step: Step) -> None:

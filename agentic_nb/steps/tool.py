@@ -22,7 +22,7 @@ from agentic_nb.spec.outputs import outputs_of
 from agentic_nb.spec.text import map_text, to_json
 from agentic_nb.spec.value_types import type_of
 from agentic_nb.steps.provenance import model_behind
-from agentic_nb.steps.python import OWN_CODE_BELOW
+from agentic_nb.steps.python import OWN_CODE_BELOW, is_ours
 from agentic_nb.store.digests import Opaque, digest_each, plain_bytes
 from agentic_nb.store.packing import HOLDS_A_SECRET
 from agentic_nb.store.values import loss_of, withheld
@@ -42,7 +42,9 @@ class ToolRunner(Runner):
     def harm_in_sample(self, step: Step, is_below: bool) -> str | None:
         if self._tool and self._tool.traits.has_side_effects:
             return f"{self._tool.name}, which has side effects"
-        is_own = self._action.tool in self._door.journal.functions
+        is_own = self._action.tool in self._door.journal.functions and not is_ours(
+            self._action.tool
+        )
         return OWN_CODE_BELOW if is_own and is_below and not step.cache else None
 
     async def run(self, call: Call) -> Outcome:

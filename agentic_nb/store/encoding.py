@@ -13,7 +13,10 @@ from pydantic import TypeAdapter
 from agentic_nb.events.kinds import Event
 
 _KINDS = {kind.__name__: kind for kind in get_args(Event)}
-_LIVE = {"Outcome": ("result", "outputs", "make_table"), "Gate": ("content", "choices")}
+_LIVE = {
+    "Outcome": ("result", "outputs", "make_table", "salvage", "inner"),
+    "Gate": ("content", "choices"),
+}
 
 
 def to_bytes(data: Any) -> bytes:

@@ -30,6 +30,7 @@ class Past:
         self._matched: set[str] = set()
         self._totals: dict[str, int] = {}
         self._moved: set[str] = set()  # The steps whose items are no longer where they were.
+        self._unverified: dict[str, float] = {}  # By place: the sitting that gave up on it.
         for event in events:
             self.timeline.note(event)
             self._add(event)
@@ -55,6 +56,8 @@ class Past:
             case kinds.SpendHeld():
                 self._spend(event.step, event.amount)
                 self.calls_in_flight += event.amount[2]
+            case kinds.Escalated(handoff=handoff) if handoff.kind == "verification":
+                self._unverified[handoff.path] = self.timeline.now
             case kinds.ItemsCounted():
                 self._totals[event.step] = event.total
             case kinds.FunctionSeen():
@@ -78,7 +81,8 @@ class Past:
         if not found or (place not in found and _outermost(place) not in self._moved):
             return None
         self._matched.add(place)
-        return found.pop(place if place in found else next(iter(found)))
+        kept = found.pop(place if place in found else next(iter(found)))
+        return None if self._unverified and self._failed_its_check(kept) else kept
 
     def had_other_work(self, place: str) -> bool:
         return place in self._places and place not in self._matched
@@ -90,6 +94,12 @@ class Past:
         key, seen = self._functions[name]
         changed = [part for part, digest in parts.items() if (part, digest) not in seen]
         return None if changed else key, changed
+
+    def _failed_its_check(self, kept: Kept) -> bool:
+        """Such work is done anew, or a resume could only fail alike."""
+        parts, done = kept.item_path.split("/"), self._places[kept.item_path][kept.key]
+        around = ("/".join(parts[: n + 1]) for n in range(len(parts)))
+        return any(self._unverified.get(place, 0) >= done for place in around)
 
     def _keep(self, kept: Kept) -> None:
         place, step = kept.item_path, without_items(kept.step)

@@ -30,6 +30,8 @@ _MODULES = {
     "context": "context_get context_set",
     "memory": "memory_upsert memory_get memory_list memory_search memory_delete",
     "facts": "verify_fact",
+    "voting": "consensus",
+    "shop": "order_status refund_policy",
 }
 BUILT_IN = {name: module for module, names in _MODULES.items() for name in names.split()}
 
@@ -104,7 +106,7 @@ def built_in(name: str) -> Any:
 
 
 @cache
-def entry_points() -> dict[str, "EntryPoint"]:
+def entry_points(kind: str = "tools") -> dict[str, "EntryPoint"]:
     from importlib import metadata
 
-    return {entry.name: entry for entry in metadata.entry_points(group="agentic_nb.tools")}
+    return {entry.name: entry for entry in metadata.entry_points(group=f"agentic_nb.{kind}")}

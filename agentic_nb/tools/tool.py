@@ -92,7 +92,7 @@ class FunctionTool:
         try:
             checked: Arguments = self._adapter.validate_python(self._with_paths_as_text(arguments))
         except ValidationError as error:
-            raise bad_arguments(self.name, _faults(error, arguments)) from None
+            raise bad_arguments(self.name, faults_of(error, arguments)) from None
         return checked
 
     async def call(self, arguments: Arguments, workspace: Workspace) -> Any:
@@ -144,7 +144,7 @@ def bad_arguments(tool: str, faults: str) -> StepFailure:
     return StepFailure(f"The arguments don't fit {tool}. {faults}.", Severity.FINAL)
 
 
-def _faults(error: ValidationError, arguments: Arguments) -> str:
+def faults_of(error: ValidationError, arguments: object) -> str:
     """One for each place. pydantic has one for each member of a union, under that type's name."""
     found: dict[str, str] = {}
     for fault in error.errors():

@@ -17,8 +17,10 @@ from agentic_nb.events.status import (
 from agentic_nb.events.step_state import Progress, StepState
 from agentic_nb.events.values import Decision, Finding, Usage
 from agentic_nb.spec.definition import (
+    Assignment,
     ModelAction,
     PythonAction,
+    RouteAction,
     Step,
     ToolAction,
     WorkflowAction,
@@ -53,6 +55,12 @@ def duration(seconds: float | None) -> str:
 
 def kind_caption(step: Step, state: StepState) -> str:
     match step.action:
+        case (
+            PythonAction(assignment=Assignment(name)) | WorkflowAction(assignment=Assignment(name))
+        ):
+            return f"agent · {name}"
+        case RouteAction(team=team):
+            return f"route · {', '.join(team)}"
         case PythonAction(target=target):
             return f"python · {target}"
         case ToolAction(tool=tool):
@@ -61,11 +69,12 @@ def kind_caption(step: Step, state: StepState) -> str:
             return f"workflow · {child.name}"
         case ModelAction(model=model, role=role):
             answered = [name for name, _ in state.log.answers.most_common()] if state.log else []
-            named = state.last_asked or (model if isinstance(model, str) else role)
+            named = state.last_asked or (model if isinstance(model, str) else None)
             if not (names := answered or (named.split(",") if named else [])):
-                return "model"
+                return f"model · {role}" if role else "model"
             others = f" +{len(names) - 1}" if names[1:] else ""
-            return f"model · {names[0].partition(':')[2] or names[0]}{others}"
+            who = role if step.action.persona and step.action.persona.text else "model"
+            return f"{who} · {names[0].partition(':')[2] or names[0]}{others}"
     return step.action.kind
 
 
@@ -74,8 +83,10 @@ def step_note(step: StepState) -> str:
     if isinstance(step.decision, Decision):
         return f"{'replayed: ' * bool(step.replayed)}{step.decision}"
     if step.reason:
-        return f"skipped: {step.reason}"
+        return f"skipped: {step.reason}" if step.status is SKIPPED else step.reason
     notes = []
+    if step.plans and not step.items and "outcome" in step.outputs:
+        notes.append(str(step.outputs["outcome"]))
     if step.items:
         counts = step.items.counts
         notes.append(f"{counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
@@ -84,6 +95,12 @@ def step_note(step: StepState) -> str:
     notes += reuse_notes(step, is_counted)
     if step.round:
         notes.append(f"round {step.round}{' (limit)' if step.exhausted else ''}")
+    if step.corrections:
+        notes.append(f"{step.corrections:,} correction{'s' * (step.corrections > 1)}")
+    elif step.checks and step.status is SUCCEEDED:
+        notes.append("verified")
+    if step.escalations:
+        notes.append(f"{len(step.escalations):,} escalated")
     if step.attempt > 1:
         notes.append(f"attempt {step.attempt}")
     if step.status is RUNNING and step.calls and step.calls[-1].error:
@@ -97,7 +114,7 @@ def step_note(step: StepState) -> str:
     if step.usage.tokens:
         notes.append(f"{_rounded(step.usage.tokens)} tokens")
     goes_without_saying = notes and step.status in (RUNNING, SUCCEEDED)
-    return " · ".join(notes if goes_without_saying else [step.status, *notes])
+    return " · ".join(notes if goes_without_saying else dict.fromkeys([step.status, *notes]))
 
 
 def reuse_notes(subject: Progress, is_counted: bool = True) -> list[str]:

@@ -8,10 +8,10 @@ from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.events.kinds import ChildStarted, Event, item_path
+from agentic_nb.events.kinds import ChildStarted, Event, Routed, item_path
 from agentic_nb.events.values import Gate
 from agentic_nb.spec.definition import Definition, Step
-from agentic_nb.views import inspector, overview, wire
+from agentic_nb.views import inspector, nesting, overview, wire
 from agentic_nb.views.gates import draft_of, earlier_cells, grid_of
 from agentic_nb.views.layout import lay_out
 from agentic_nb.views.mermaid import mermaid
@@ -47,6 +47,8 @@ class Feed:
         if isinstance(event, ChildStarted):  # A retry or a new round starts its steps afresh.
             parent = item_path(event.step, event.item)
             self._changed.update(f"{parent}/{name}" for name in event.names)
+        elif isinstance(event, Routed):
+            self._needs_layout |= self._look.opened.get(event.step) == (event.item or 0)
 
     def look(self, look: wire.Look) -> None:
         self._needs_everything |= look.needs_everything
@@ -72,8 +74,9 @@ class Feed:
     def update(self) -> wire.Update:
         subject, layout = self._subject, None
         if self._needs_layout:
-            layout = lay_out(subject.definition, self._look.opened)
-            steps = overview.visible_steps(subject.definition, self._look.opened)
+            insides = nesting.insides(subject, self._look.opened)
+            layout = lay_out(subject.definition, insides)
+            steps = nesting.visible_steps(subject.definition, insides)
             self._visible = {path: (step, owner) for path, step, owner in steps}
             self._changed.update(self._visible)
         # The clocks of active steps move without an event.

@@ -62,7 +62,8 @@ def _took(step: Step, ran: StepState, state: RunState) -> Forecast:
     if not isinstance(step.action, WorkflowAction):
         usage = ran.usage + ran.saved
         seconds = sum(ran.items.seconds) if ran.items else ran.seconds or 0
-        if ran.calls:  # Without the wait for an SDK's import, which a small sample would multiply.
+        # Without the wait for an SDK's import, which a small sample would multiply.
+        if ran.calls and not (ran.plans or step.verify):
             seconds = sum(c.seconds for c in ran.calls) + sum(c.seconds for c in ran.tool_calls)
         return Forecast(usage.calls, usage.tokens, usage.cost, seconds + ran.saved_seconds)
     took, child = Forecast(), step.action.child

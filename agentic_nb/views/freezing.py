@@ -6,10 +6,10 @@ What a reader is likeliest to open comes first, since the whole is bounded.
 from collections import deque
 from collections.abc import Iterator
 
-from agentic_nb.spec.definition import Step, WorkflowAction
-from agentic_nb.views import overview, wire
+from agentic_nb.spec.definition import Step
+from agentic_nb.views import wire
 from agentic_nb.views.feed import Feed
-from agentic_nb.views.layout import Opened
+from agentic_nb.views.nesting import Opened, insides, visible_steps
 from agentic_nb.views.subject import Subject
 
 MOST_CHARACTERS = 40_000_000
@@ -52,7 +52,7 @@ class _Freezer:
         assert update.layout
         own = {
             path: step
-            for path, step, _ in overview.visible_steps(subject.definition, opened)
+            for path, step, _ in visible_steps(subject.definition, insides(subject, opened))
             if inside is None or path.startswith((f"{inside}/", f"{inside}["))
         }
         views = [view for view in update.steps if view.path in own]
@@ -77,9 +77,8 @@ class _Freezer:
         return range(min(len(items.outcomes), MOST_ITEMS) if items else 0)
 
     def _openings(self, path: str, step: Step) -> range:
-        return (
-            self._items(path) or range(1) if isinstance(step.action, WorkflowAction) else range(0)
-        )
+        has_inside = step.graph or self._subject.step(path).plans
+        return self._items(path) or range(1) if has_inside else range(0)
 
     def _add_detail(self, opened: Opened, path: str, item: int | None, most: int) -> None:
         self._feed.look(wire.Look(type="look", opened=dict(opened), selected=path, item=item))

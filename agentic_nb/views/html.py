@@ -36,23 +36,38 @@ def still_html(subject: Subject) -> str:
     )
     parts = (
         *(f"<p><mark>{escape(subject.text(text))}</mark></p>" for text in notices(subject)),
-        _image(subject),
+        _graph(subject),
         _table(subject, "Problems", errors),
         _table(subject, "Decisions", decisions),
         _table(subject, "Outputs", state.outputs.items()),
     )
+    return page(f"<p>{heading}</p>{''.join(parts)}")
+
+
+def page(body: str) -> str:
     # The classes keep MathJax from reading text between dollar signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{"".join(parts)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
-def _image(subject: Subject) -> str:
-    source = b64encode(picture(subject).encode()).decode()
+def image(svg: str, described: str) -> str:
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return f'<img src="{source}" alt="{escape(described)}" style="max-width:100%">'
+
+
+def rows_table(rows: Iterable[Iterable[str]]) -> str:
+    """The first row is the header."""
+    lines = []
+    for number, row in enumerate(rows):
+        tag = "td" if number else "th"
+        cells = (f'<{tag} style="{_CELL}">{escape(text)}</{tag}>' for text in row)
+        lines.append(f"<tr>{''.join(cells)}</tr>")
+    return f'<table style="margin-left:0">{"".join(lines)}</table>'
+
+
+def _graph(subject: Subject) -> str:
     steps = islice(subject.state.steps.items(), _LISTED)
     described = shorten(", ".join(f"{name}: {step.status}" for name, step in steps), 1000)
-    return (
-        f'<p><img src="data:image/svg+xml;base64,{source}" alt="{escape(described)}" '
-        'style="max-width:100%"></p>'
-    )
+    return f"<p>{image(picture(subject), described)}</p>"
 
 
 def _table(subject: Subject, title: str, entries: Iterable[tuple[str, object]]) -> str:
@@ -73,18 +88,11 @@ def _value(subject: Subject, value: Any) -> str:
         text = escape(subject.preview(value, _VALUE_LENGTH))
         return f'<pre style="margin:0;white-space:pre-wrap">{text}</pre>'
     columns = list(dict.fromkeys(name for record in records for name in record))[:_COLUMNS]
-
-    def row(tag: str, cells: Iterable[Any]) -> str:
-        texts = (escape(subject.preview(cell, _CELL_LENGTH)) for cell in cells)
-        return (
-            "<tr>" + "".join(f'<{tag} style="{_CELL}">{text}</{tag}>' for text in texts) + "</tr>"
-        )
-
-    rows = (row("td", (record.get(name, "") for name in columns)) for record in records)
+    rows = [columns, *([record.get(name, "") for name in columns] for record in records)]
     width = len({name for record in records for name in record})
     size = f"{len(value):,} rows, {width:,} columns"
     is_whole = len(records) == len(value) and width == len(columns)
-    table = f'<table style="margin-left:0">{row("th", columns)}{"".join(rows)}</table>'
+    table = rows_table((subject.preview(cell, _CELL_LENGTH) for cell in row) for row in rows)
     return table if is_whole else f"{table}<small>The start of {size}.</small>"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from agentic_nb.events.kinds import Flagged, ModelCalled, ToolCalled
+from agentic_nb.events.kinds import Checked, Escalated, Flagged, ModelCalled, ToolCalled
 from agentic_nb.events.status import PENDING, RUNNING
 from agentic_nb.events.step_state import Items, StepState
 from agentic_nb.events.trace import Trace
@@ -51,8 +51,10 @@ def step_sections(
     return {
         "Error": _error(outcome),
         "Decision": _decision(outcome),
+        "Escalated": _table(state.of_item("escalations", item), _handoff_row),
         ITEMS: {"": _item_rows(state, state.items)} if state.items and item is None else {},
         "Outputs": _outputs(outcome),
+        "Verification": _table(state.of_item("checks", item), _check_row),
         "Prompt and reply": dict(_conversation(subject, trace)),
         "Tool calls": _table(state.of_item("tool_calls", item), _tool_row),
         "Sanitizer": _table(state.of_item("flags", item), _flag_row),
@@ -80,7 +82,7 @@ def _decision(outcome: Outcome) -> dict[str, str]:
 
 def _outputs(outcome: Outcome) -> Mapping[str, Any]:
     if outcome.outputs is None:
-        return {}
+        return outcome.salvage or {}
     is_whole = isinstance(outcome.result, Mapping) and len(outcome.result) == len(outcome.outputs)
     return outcome.outputs if is_whole and outcome.outputs else {"result": outcome.result}
 
@@ -120,6 +122,22 @@ def _tool_row(call: ToolCalled) -> dict[str, Any]:
         "time": captions.duration(call.seconds or None),
         "approval": str(call.decision or ""),
     }
+
+
+def _handoff_row(event: Escalated) -> dict[str, Any]:
+    handoff = event.handoff
+    return {
+        "what": handoff.path,
+        "kind": handoff.kind,
+        "tried": handoff.errors,
+        "next": handoff.next_action,
+        "partial results": handoff.partial_results,
+    }
+
+
+def _check_row(check: Checked) -> dict[str, Any]:
+    verdict = "✓ passed" if check.criticism is None else f"✕ {check.criticism}"
+    return {"try": check.corrections + 1, "verdict": verdict}
 
 
 def _flag_row(flag: Flagged) -> dict[str, Any]:

@@ -3,12 +3,12 @@
 A graph flows left to right. A long one wraps into rows like text, to suit a notebook's width.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from agentic_nb.events.kinds import item_path
-from agentic_nb.spec.definition import Definition, Step, WorkflowAction
+from agentic_nb.spec.definition import Definition
 from agentic_nb.views.layering import Slot, layer
+from agentic_nb.views.nesting import Insides
 from agentic_nb.views.wire import Box, Edge, Layout
 
 WIDTH, HEIGHT = 200, 68
@@ -24,21 +24,15 @@ _READABLE_SCALE = 0.8
 
 Row = list[list[Slot]]
 Link = tuple[Slot, Slot]
-# The steps whose child workflows are drawn inside them, and for a `for_each`, of which item.
-Opened = Mapping[str, int]
 
 
-def child_prefix(path: str, step: Step, opened: Opened) -> str:
-    return f"{item_path(path, opened[path] if step.for_each else None)}/"
-
-
-def lay_out(definition: Definition, opened: Opened | None = None, prefix: str = "") -> Layout:
+def lay_out(definition: Definition, insides: Insides | None = None, prefix: str = "") -> Layout:
     layering = layer({name: step.needs for name, step in definition.steps.items()})
     slots = {s.name: s for column in layering.columns for s in column if s.name is not None}
     inner = {
-        name: lay_out(step.action.child, opened, child_prefix(prefix + name, step, opened))
-        for name, step in definition.steps.items()
-        if opened and prefix + name in opened and isinstance(step.action, WorkflowAction)
+        name: lay_out(inside.graph, insides, inside.prefix)
+        for name in definition.steps
+        if insides and (inside := insides.get(prefix + name))
     }
     for name, slot in slots.items():
         slot.width = inner[name].width if name in inner else WIDTH

@@ -22,6 +22,12 @@ def notices(subject: Subject) -> list[str]:
         found.append(f"A replay of {PurePath(state.replay).name}: {others}.")
     if not state.has_data:
         found.append("Only the picture was recorded: no inputs, prompts, results or errors.")
+    if handoffs := state.handoffs:
+        more = f" And {len(handoffs) - 1:,} more: see `run.handoffs`." if handoffs[1:] else ""
+        found.append(f"Escalated: {shorten(str(handoffs[0]), 400)}{more}")
+    if state.sink_errors:
+        lost = f"{len(state.sink_errors):,} of {len(state.handoffs):,} handoffs"
+        found.append(f"The escalation sink failed for {lost}: {shorten(state.sink_errors[0], 300)}")
     if state.sample:
         found.append(_sample(subject))
     if state.changes:

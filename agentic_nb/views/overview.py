@@ -1,11 +1,9 @@
 """A run at a glance: its header, its boxes and its critical path."""
 
-from collections.abc import Iterator
-
-from agentic_nb.spec.definition import Definition, Step, WorkflowAction
+from agentic_nb.spec.definition import Step
 from agentic_nb.spec.text import shorten
 from agentic_nb.views import captions
-from agentic_nb.views.layout import Opened, child_prefix
+from agentic_nb.views.nesting import starts_open
 from agentic_nb.views.notices import notices
 from agentic_nb.views.subject import Subject
 from agentic_nb.views.wire import InputView, RunView, StepView
@@ -46,19 +44,9 @@ def step_view(subject: Subject, path: str, step: Step) -> StepView:
         failed=failed,
         start=state.started and state.started - origin,
         end=state.ended and state.ended - origin,
-        has_child=isinstance(step.action, WorkflowAction),
+        has_child=step.graph is not None or bool(state.plans),
+        starts_open=starts_open(subject, path, step),
     )
-
-
-def visible_steps(
-    definition: Definition, opened: Opened, prefix: str = ""
-) -> Iterator[tuple[str, Step, Definition]]:
-    """Each drawn step's path, the step, and the workflow that it belongs to."""
-    for name, step in definition.steps.items():
-        path = prefix + name
-        yield path, step, definition
-        if path in opened and isinstance(step.action, WorkflowAction):
-            yield from visible_steps(step.action.child, opened, child_prefix(path, step, opened))
 
 
 def critical_path(subject: Subject) -> list[str]:

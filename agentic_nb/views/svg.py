@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Mapping
 from html import escape
 
 from agentic_nb.events.status import (
@@ -18,9 +19,10 @@ from agentic_nb.events.status import (
 )
 from agentic_nb.views.captions import SYMBOLS
 from agentic_nb.views.layout import HEIGHT, WIDTH, lay_out
+from agentic_nb.views.nesting import insides, starts_open, visible_steps
 from agentic_nb.views.overview import step_view
 from agentic_nb.views.subject import Subject
-from agentic_nb.views.wire import Box, StepView
+from agentic_nb.views.wire import Box, Layout, StepView
 
 # Most in need of attention first.
 COLOURS = {
@@ -51,43 +53,54 @@ def picture(subject: Subject) -> str:
 
 
 def graph_svg(subject: Subject) -> str:
-    layout = lay_out(subject.definition)
     steps = subject.definition.steps
+    opened = {name: 0 for name, step in steps.items() if starts_open(subject, name, step)}
+    inside = insides(subject, opened)
+    visible = visible_steps(subject.definition, inside)
+    views = {path: step_view(subject, path, step) for path, step, _ in visible}
+    layout = lay_out(subject.definition, inside)
+    return document(layout.width, layout.height, _graph(layout, views))
+
+
+def _graph(layout: Layout, views: Mapping[str, StepView]) -> str:
     targets = {edge.target for edge in layout.edges}
-    arrows = (f"M{b.x} {b.y + HEIGHT // 2}l-7 -4v8z" for b in layout.boxes if b.path in targets)
-    return _document(
-        layout.width,
-        layout.height,
+    heads = (box for box in layout.boxes if box.path in targets)
+    arrows = (f"M{box.x} {box.y + box.height // 2}l-7 -4v8z" for box in heads)
+    return (
         f'<path d="{"".join(layout.segments)}" fill="none" stroke="#8c959f" stroke-width="1.4"/>'
         f'<path d="{"".join(arrows)}" fill="#8c959f"/>'
-        + "".join(_box(box, step_view(subject, box.path, steps[box.path])) for box in layout.boxes),
+        + "".join(_box(box, views) for box in layout.boxes)
     )
 
 
-def _document(width: int, height: int, body: str) -> str:
+def document(width: int, height: int, body: str) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}"><style>{_STYLE}</style>{body}</svg>'
     )
 
 
-def _box(box: Box, step: StepView) -> str:
+def _box(box: Box, views: Mapping[str, StepView]) -> str:
+    step, width = views[box.path], box.width
+    inner = box.inner and f'<g transform="translate(0 {HEIGHT})">{_graph(box.inner, views)}</g>'
     colour = COLOURS[step.status]
     dashes = ' stroke-dasharray="4 3"' if step.status is SKIPPED else ""
-    name_room = WIDTH - 42 - 6 * len(step.time)
+    name_room = width - 42 - 6 * len(step.time)
     return (
         f'<g transform="translate({box.x} {box.y})">'
-        f'<rect width="{WIDTH}" height="{HEIGHT}" rx="8" fill="#fff" stroke="{colour}"{dashes}/>'
+        f'<rect width="{width}" height="{box.height}" rx="8" fill="#fff" '
+        f'stroke="{colour}"{dashes}/>'
         f'<circle cx="18" cy="17" r="8" fill="{colour}"/>'
         f'<text class="mark" x="18" y="21">{SYMBOLS[step.status]}</text>'
-        f'<text class="name" x="32" y="21">{_fitted(step.name, name_room / 7.6)}</text>'
-        f'<text x="{WIDTH - 10}" y="21" text-anchor="end">{step.time}</text>'
-        f'<text x="10" y="40">{_fitted(step.kind, 31)}</text>'
-        f'<text x="10" y="56">{_fitted(step.note, 31)}</text></g>'
+        f'<text class="name" x="32" y="21">{fitted(step.name, name_room / 7.6)}</text>'
+        f'<text x="{width - 10}" y="21" text-anchor="end">{step.time}</text>'
+        f'<text x="10" y="40">{fitted(step.kind, 31 * width / WIDTH)}</text>'
+        f'<text x="10" y="56">{fitted(step.note, 31 * width / WIDTH)}</text>'
+        f"{inner or ''}</g>"
     )
 
 
-def _fitted(text: str, room: float) -> str:
+def fitted(text: str, room: float) -> str:
     """Escaped text of about `room` Latin letters' width. An image can't measure its own."""
     used = 0.0
     for position, character in enumerate(text):
@@ -113,4 +126,4 @@ def _mosaic(subject: Subject) -> str:
     paths = [f'<path fill="{colour}" d="{"".join(d)}"/>' for colour, d in tiles.items()]
     each = "one step" if group == 1 else f"{group} steps, and shows the worst of them"
     legend = f'<text y="{y + 34}" style="fill:#768390">Each tile is {each}, in file order.</text>'
-    return _document(_TILES_ACROSS * _TILE, y + 42, "".join([*paths, *marks, legend]))
+    return document(_TILES_ACROSS * _TILE, y + 42, "".join([*paths, *marks, legend]))

@@ -49,6 +49,7 @@ class StepView(_Wire):
     start: float | None  # Seconds into the run.
     end: float | None
     has_child: bool
+    starts_open: bool
 
 
 class InputView(_Wire):

@@ -29,6 +29,7 @@ RUNNERS = {
     ],
 }
 SMALLER = {'package = "email"': 'package = "json"', "= 5000": "= 60"}
+PLAN = {"subtasks": [{"name": "count", "agent": "stock_keeper", "task": "Kettles?"}]}
 PAIRS = [("papermill", "nbconvert"), ("execute", "nbclient")]
 
 
@@ -46,7 +47,7 @@ def test_a_shipped_notebook_runs_and_replays(number, path, model, setenv, monkey
         for large, small in SMALLER.items():
             cell.source = cell.source.replace(large, small)
     nbformat.write(notebook, "in.ipynb")
-    model.respond = lambda request: '{"team": "cards"}'
+    model.respond = lambda request: PLAN if "<goal>" in request.prompt else {"team": "cards"}
     prices = '{"openai:test": {"price": {"input": 1, "output": 1}}}'
     setenv(AGENTIC_APPROVE="sign_off,review", AGENTIC_MODELS=prices)
     records, replays = PAIRS[number % len(PAIRS)]

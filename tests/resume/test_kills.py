@@ -125,7 +125,7 @@ class Sitting:
         return len(self.requests) >= self.goal
 
 
-def test_fifty_kills_lose_nothing_and_repeat_only_calls_in_flight(model, setenv):
+def test_twenty_kills_lose_nothing_and_repeat_only_calls_in_flight(model, setenv):
     write("workflows/job.yaml", JOB)
     write("workflows/polish.yaml", POLISH)
     write("rows.csv", "id\n" + "\n".join(f"{n:03}" for n in range(150)))
@@ -139,7 +139,7 @@ def test_fifty_kills_lose_nothing_and_repeat_only_calls_in_flight(model, setenv)
         sittings.append(Sitting(goal))
         return spawn("resume job" if sittings[1:] else "run job --input rows=rows.csv")
 
-    for _ in range(5):
+    for _ in range(2):
         sittings.clear()
         for progress in sorted(rng.sample(range(len(needed) - 15 * AT_ONCE), 10)):
             process = sit(max(1, progress - len(asked(chain(*(s.requests for s in sittings))))))

@@ -69,7 +69,7 @@ def test_a_cycle_is_shown_as_its_path():
         ("python: echo, when: ", "empty `when`"),
         ("python: echo, depends_on: frist", 'Did you mean "first"?'),
         ("python: echo, depends_on: a", "a → a"),
-        ("agent: reviewer, prompt: hi", "tier2_reviewer"),
+        ("agent: idler, prompt: hi", "tier2_idler"),
         ("agent: tier1_idler", "no task"),
         ("prompt: hi, params: {tools: []}", 'can\'t set "tools"'),
         ("prompt: hi, outputs: {a: strng}", 'Did you mean "string"?'),

@@ -256,7 +256,7 @@ def test_a_package_adds_a_tool_which_loading_does_not_import(tmp_path, monkeypat
         ("prompt: Hi, max_turns: 3", "without `tools`"),
         ("prompt: Hi, unattended: true", "doesn't apply"),
         ("agent: tier0_praser", 'Did you mean "tier0_parser"?'),
-        ("agent: tier0_parser, prompt: Hi", "uses no model"),
+        ("agent: tier0_parser, prompt: Hi", "no use for it"),
         ("tool: shell, inputs: {command: 'echo ${1} | wc'}", "no shell reads it"),
     ],
 )

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from agentic_nb.commands.headless.files import write_whole
 from agentic_nb.commands.headless.job import NotebookRun
 from agentic_nb.events.status import SUCCEEDED, Status
 from agentic_nb.printing import printable
 from agentic_nb.spec.text import dollars, shorten, to_text
+from agentic_nb.store.files import write_whole
 from agentic_nb.views.captions import SYMBOLS, duration
 
 Data = Mapping[str, Any]

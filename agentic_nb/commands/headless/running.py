@@ -9,11 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agentic_nb.commands.headless.execution import Execution, Progress
-from agentic_nb.commands.headless.files import (
-    make_writable,
-    read_notebook,
-    refuse_overwriting,
-)
+from agentic_nb.commands.headless.files import read_notebook, refuse_overwriting
 from agentic_nb.commands.headless.job import (
     BRIEF,
     OUR_METADATA,
@@ -24,6 +20,7 @@ from agentic_nb.commands.headless.job import (
 from agentic_nb.commands.headless.kernel import started_kernel
 from agentic_nb.errors import suggest
 from agentic_nb.events.status import FAILED, SUCCEEDED, WAITING
+from agentic_nb.store.files import make_writable
 
 T = TypeVar("T")
 

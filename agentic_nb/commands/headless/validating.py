@@ -13,6 +13,7 @@ from agentic_nb.commands.headless.files import is_notebook, read_notebook
 from agentic_nb.commands.skimming import skim
 from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.runtime import library
+from agentic_nb.runtime.catalogue import AnyName
 from agentic_nb.runtime.workflow import Workflow, load, loads
 from agentic_nb.spec.definition import UNNAMED
 
@@ -45,7 +46,7 @@ class _Check:
 
     def _check(self, cell: Cell) -> None:
         if cell.is_opaque:
-            self._names = library.AnyName(self._names)
+            self._names = AnyName(self._names)
         self._names.update(dict.fromkeys(_defined(cell), _unknown))
         if cell.workflow is not None:
             name = str(skim(text=cell.workflow).get("name") or UNNAMED)
@@ -67,7 +68,7 @@ class _Check:
 def _defined(cell: Cell) -> Iterator[str]:
     yield from names_bound(cell.tree) if cell.tree else ()
     for node in cell.nodes():
-        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("tool"):
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("tool", "agent")):
             names = (each.value for each in node.keywords if each.arg == "name")
             yield from (str(name.value) for name in names if isinstance(name, ast.Constant))
 

@@ -56,6 +56,7 @@ export class Store {
   private refetching?: number;
   private settling?: number;
   private readonly drafts = new Map<string, Draft>();
+  private readonly plans = new Set<string>();
   private readonly exports = new Set<string>();
   private readonly listeners = new Set<() => void>();
 
@@ -72,6 +73,7 @@ export class Store {
     for (const page of update.pages) this.pages.set(page.place.value, page);
     for (const file of update.files) if (this.exports.delete(file.request)) download(file);
     this.takeGates(update);
+    this.openNewPlans(update.steps);
     clearTimeout(this.watchdog);
     if (update.run.is_active) this.watchdog = setTimeout(() => this.onSilence(), SILENCE_MS);
     this.isSilent = false;
@@ -99,6 +101,14 @@ export class Store {
       this.notify();
     }, SILENCE_MS);
     this.resync();
+  }
+
+  /** Only once each, so that what the person closes stays closed. */
+  private openNewPlans(steps: StepView[]): void {
+    const paths = steps.filter((s) => s.starts_open && !this.plans.has(s.path)).map((s) => s.path);
+    for (const path of paths) this.plans.add(path);
+    const added = Object.fromEntries(paths.map((path) => [path, 0]));
+    if (paths.length) this.look({ opened: { ...this.view.opened, ...added } });
   }
 
   private takeDetail(detail: Detail): void {

@@ -55,6 +55,7 @@ export interface StepView {
   start: number | null;
   end: number | null;
   has_child: boolean;
+  starts_open: boolean;
 }
 export interface Layout {
   width: number;

@@ -1,0 +1,1 @@
+"""Scores over many runs: cases, scorers, variants and thresholds."""
