@@ -16,6 +16,7 @@ from agentic_nb.errors import Problem, Severity, WorkflowError
 from agentic_nb.events.kinds import Escalated, SinkFailed
 from agentic_nb.events.values import Handoff, Outcome
 from agentic_nb.printing import printable
+from agentic_nb.settings.loading import saves_no_data
 from agentic_nb.spec.definition import Step
 from agentic_nb.spec.text import shorten, without_middle
 
@@ -80,7 +81,7 @@ class Escalation:
         call.execution.emit(Escalated(call.path, call.index, kept))
         self._count += 1
         level = logging.WARNING if self._count <= _MOST_WARNINGS else logging.INFO
-        _log.log(level, "%s", _one_line(str(handoff)))
+        _log.log(level, "%s", _for_the_log(str(handoff), f'"{handoff.path}" needs a person.'))
         own = (self.sinks.get(around.step) for around in call.and_around())
         sink = next(filter(None, own), _default_sink)
         # A sink may page someone, which a trial run or an old failure is no reason for.
@@ -88,7 +89,7 @@ class Escalation:
             return
         if error := await _deliver(call, sink, handoff):
             call.execution.emit(SinkFailed(call.path, call.index, error))
-            _log.log(level, "The escalation sink failed: %s", _one_line(error))
+            _log.log(level, "The escalation sink failed. %s", _for_the_log(error))
 
 
 async def _deliver(call: Call, sink: Sink, handoff: Handoff) -> str | None:
@@ -105,5 +106,5 @@ async def _deliver(call: Call, sink: Sink, handoff: Handoff) -> str | None:
     return None
 
 
-def _one_line(text: str) -> str:
-    return printable(shorten(" ".join(text.split()), 1000))
+def _for_the_log(text: str, without_data: str = "") -> str:
+    return printable(without_data if saves_no_data() else shorten(" ".join(text.split()), 1000))

@@ -16,3 +16,8 @@ Row = TypeVar("Row", bound=_Row)
 class Listing(list[Row]):
     def __repr__(self) -> str:
         return aligned([row.cells for row in self])
+
+    def _repr_html_(self) -> str:
+        from agentic_nb.views.html import page, rows_table
+
+        return page(rows_table([(), *(row.cells for row in self)]))

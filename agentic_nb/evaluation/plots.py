@@ -70,7 +70,7 @@ def heat_map(confusion: Confusion, title: str, shown: Callable[[str], str]) -> s
         paint = f'fill="{_BLUE if truth == answer else _RED}" opacity="{0.15 + 0.85 * share:.2f}"'
         parts.append(f'<path d="M{x} {y}h{cell}v{cell}h-{cell}z" {paint}/>')
         if is_named:
-            style = 'class="mark"' if share > 0.5 else 'text-anchor="middle"'
+            style = 'class="mark"' if share > 0.5 else 'text-anchor="middle" style="fill:#000"'
             parts.append(f'<text x="{x + cell // 2}" y="{y + 17}" {style}>{count}</text>')
     for label, row in rows.items() if is_named else ():
         place = f'x="{left - 6}" y="{top + cell * row + 17}" text-anchor="end"'

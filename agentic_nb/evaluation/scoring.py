@@ -79,7 +79,7 @@ class Scoring:
         for name, faults in self._faults.items():
             if faults:
                 share = f"{len(faults):,} answer{'s' * (len(faults) > 1)}"
-                yield f'"{name}" could not score {share}, counted as 0: {shorten(faults[0], 300)}'
+                yield f'"{name}" could not score {share}, counted as 0.\n{shorten(faults[0], 300)}'
         for name, count in self._unsure.items():
             if count:
                 yield f'The judge of "{name}" moved by 2 or more with the order, for {count:,}.'

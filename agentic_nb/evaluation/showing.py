@@ -7,7 +7,7 @@ from typing import Any
 from agentic_nb.evaluation import plots
 from agentic_nb.evaluation.results import Evaluation
 from agentic_nb.printing import aligned, printable
-from agentic_nb.settings.loading import load_settings
+from agentic_nb.settings.loading import saves_no_data
 from agentic_nb.spec.text import dollars
 from agentic_nb.views import captions
 from agentic_nb.views.html import image, page, rows_table
@@ -22,12 +22,12 @@ _NOT_SHOWN = ("low", "high", "cases", "tokens", "precision", "recall", "weighted
 def as_text(evaluation: Evaluation) -> str:
     tables = (aligned(_cells(rows)) for _, rows in _figures(evaluation))
     missed = (f"✕ {breach}" for breach in evaluation.breaches)
-    parts = [_heading(evaluation), *tables, "\n".join([*evaluation.notices, *missed])]
+    parts = [_heading(evaluation), *tables, "\n".join([*_notices(evaluation), *missed])]
     return printable("\n\n".join(parts).rstrip())
 
 
 def as_html(evaluation: Evaluation) -> str:
-    marked = [*(f"✕ {breach}" for breach in evaluation.breaches), *evaluation.notices]
+    marked = [*(f"✕ {breach}" for breach in evaluation.breaches), *_notices(evaluation)]
     summary, *graded = _figures(evaluation)
     parts = [
         f"<p><b>{escape(_heading(evaluation))}</b></p>",
@@ -36,9 +36,18 @@ def as_html(evaluation: Evaluation) -> str:
         f"<p>{image(plots.comparison(evaluation.summary_rows()), 'The table above as a plot')}</p>",
         *(_section(title, rows_table(_cells(rows))) for title, rows in graded),
     ]
-    if load_settings().values.record != "picture":
+    if not saves_no_data():
         parts += _details(evaluation)
     return page("".join(parts))
+
+
+def _notices(evaluation: Evaluation) -> list[str]:
+    """Only their first lines are free of the cases' data."""
+    return (
+        [n.partition("\n")[0] for n in evaluation.notices]
+        if saves_no_data()
+        else evaluation.notices
+    )
 
 
 def _heading(evaluation: Evaluation) -> str:

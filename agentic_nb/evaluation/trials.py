@@ -16,7 +16,7 @@ from agentic_nb.events.values import Usage
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot, part_name
 from agentic_nb.runtime.workflow import Workflow
-from agentic_nb.spec.definition import Step, WorkflowAction
+from agentic_nb.spec.definition import ModelAction, Step, WorkflowAction
 from agentic_nb.spec.document import Source
 
 _NOTHING = Usage()
@@ -143,7 +143,11 @@ class Experiment:
 
 
 def _seconds(step: Step, state: StepState) -> float:
+    """A model step's is that of its calls, or the first variant would pay for the SDK's import."""
     at_once = min(step.concurrency, len(state.items.outcomes) or 1) if state.items else 1
+    if state.log and isinstance(step.action, ModelAction) and not step.verify:
+        calls = [call.seconds for call in state.calls] + [c.seconds for c in state.tool_calls]
+        return (sum(calls) + state.saved_seconds) / at_once
     return (state.seconds or 0) + state.saved_seconds / at_once
 
 

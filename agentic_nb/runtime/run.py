@@ -11,7 +11,7 @@ from agentic_nb.events.kinds import Event, Kept
 from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
 from agentic_nb.events.step_state import StepState
 from agentic_nb.events.values import Decision, Gate, Handoff, Usage
-from agentic_nb.settings.loading import load_settings
+from agentic_nb.settings.loading import saves_no_data
 from agentic_nb.spec import frames
 from agentic_nb.spec.edits import edited, with_earlier
 from agentic_nb.spec.table_edits import corrected_rows, is_table
@@ -213,7 +213,7 @@ class RunFailed(PlainError):
     def __init__(self, run: Run, how_to_resume: str = "") -> None:
         lines = [shorten(line, 2000) for line in (run.error or "").splitlines()[:40]]
         traceback = run.state.outcome.traceback
-        if host.kernel() and load_settings().values.record == "picture":  # The notebook saves this.
+        if saves_no_data():
             stopped = (f'Step "{name}": {s.status}.' for name, s in run.steps.items() if s.error)
             lines, traceback = [*islice(stopped, 40), "For why, see the run's `error`."], None
         parts = [f"{run.name} ended {run.status}.", *lines]

@@ -17,6 +17,7 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from agentic_nb import host
 from agentic_nb.errors import Problem, WorkflowError, closest, suggest
 from agentic_nb.settings.schema import (
     McpServer,
@@ -141,3 +142,8 @@ def _unreadable(path: Path, error: Exception) -> WorkflowError:
     if isinstance(error, OSError | UnicodeError):
         remedy = "Make sure that it can be read, and is saved as UTF-8."
     return WorkflowError(Problem(f"{error}.", remedy, str(path)))
+
+
+def saves_no_data() -> bool:
+    """Whether what we print goes into a notebook that is to keep only the picture of its runs."""
+    return host.kernel() is not None and load_settings().values.record == "picture"

@@ -189,7 +189,7 @@ def test_an_answer_that_cannot_be_judged_counts_as_0(model):
     assert (result.score, "could not score 1 answer" in result.notices[0]) == (0.5, True)
 
 
-def test_what_is_shown_is_text_and_holds_no_secret(setenv):
+def test_what_is_shown_is_text_and_holds_no_secret(setenv, monkeypatch):
     workflow = load(JOIN.replace("{default: dry}", "{secret: true}"))
     rows = [{"order_id": "<script>", "text": "</svg>"}]
     result = agentic_nb.evaluate(
@@ -200,4 +200,5 @@ def test_what_is_shown_is_text_and_holds_no_secret(setenv):
     assert "hunter2" not in f"{html}{result}{result.as_data()}"
     assert not any(b"hunter2" in path.read_bytes() for path in Path(".agentic").rglob("*.sqlite*"))
     setenv(AGENTIC_RECORD="picture")
+    monkeypatch.setattr("agentic_nb.host.kernel", object)
     assert "script" not in result._repr_html_()
