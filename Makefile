@@ -13,7 +13,7 @@ lab: .venv/.has-lab
 # The tests start hundreds of processes, which may not be allowed to write bytecode themselves.
 test: .venv/.has-lab .venv/.group-test $(OLD_KERNELS)
 	$(BIN)/python -m compileall -q agentic_nb
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/.group-lint labextension/node_modules
 	$(BIN)/ruff check

@@ -3,9 +3,13 @@ description: Have several reviewers judge a change apart from each other, and vo
 inputs:
   code: {type: string, description: A file's text or a diff.}
   reviewers: {type: integer, default: 5}
-  min_agreement: {default: 0.6, description: The share of them that must agree.}
+  min_agreement: {type: number, default: 0.6, description: The share of them that must agree.}
 steps:
+  - name: usable
+    assert: ${inputs.reviewers >= 1 and 0 <= inputs.min_agreement <= 1}
+    message: It takes at least one reviewer, and a min_agreement from 0 to 1.
   - name: review
+    depends_on: usable
     for_each: ${range(inputs.reviewers)}
     agent: tier2_reviewer
     prompt: Should this be merged as it is? Give your main reason, then your verdict.

@@ -4,7 +4,11 @@ inputs:
   documents: {type: array, description: The texts to summarize.}
   audience: {type: string, default: a busy colleague}
 steps:
+  - name: usable
+    assert: ${inputs.documents | length > 0}
+    message: There are no documents to summarize.
   - name: each
+    depends_on: usable
     for_each: ${inputs.documents}
     agent: tier1_summarizer
     retry: {attempts: 2, delay: 1s}

@@ -50,7 +50,7 @@ class Conversation:
                 self._add(reply, Prompt(repair_request(found, declared)))
         raise StepFailure(
             f"The reply of {reply.model} still didn't fit the outputs after {REPAIRS} repairs: "
-            f"{'; '.join(found)}. Simplify `outputs`, or use a stronger model. "
+            f"{'; '.join(found)}. Use a stronger model, or simplify any `outputs` of yours. "
             f"It replied: {reply.text}"
         )
 

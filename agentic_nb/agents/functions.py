@@ -18,11 +18,18 @@ from agentic_nb.tools.tool import FunctionTool, faults_of
 
 
 def find_agent_function(target: str, source: Source, is_check: bool = False) -> "TypedFunction":
-    is_own = is_agent(source.namespace.get(target)) or (is_check and target in source.namespace)
-    function = AGENTS[target] if target in AGENTS and not is_own else find_function(target, source)
+    own, declared = source.namespace.get(target), AGENTS.get(target)
+    is_own = is_agent(own) or (is_check and own is not None) or _is_redefined(declared, own)
+    function = declared if declared and not is_own else find_function(target, source)
     # A method is a new object at each look-up, and its owner may not be hashable.
     make = _typed if inspect.isfunction(function) else TypedFunction
     return make(target.rpartition(":")[2], function)
+
+
+def _is_redefined(old: object, new: object) -> bool:
+    """As by running its cell again without the decorator."""
+    names = ("__module__", "__qualname__")
+    return callable(new) and all(getattr(old, n, 0) == getattr(new, n, 1) for n in names)
 
 
 class TypedFunction:

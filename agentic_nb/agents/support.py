@@ -14,6 +14,7 @@ Case = Mapping[str, Any]
 
 _REFUND = re.compile(r"(?i)\b(refund|return|money back|reimburs|send .{1,20} back)")
 _ORDER = re.compile(r"(?i)\b(order|parcel|package|deliver|ship|track|arriv)")
+_BEYOND_US = re.compile(r"(?i)\b(cancel|change|address|broke|damage|fault|defect|wrong|missing)")
 _NAMED_ORDERS = re.compile(r"(?i)(?:\bord\w*|\bnumber|#)\W{0,3}((?:\d{3,}(?:\W{1,3}|\band\b)*)+)")
 _BARE_NUMBER = re.compile(r"(?<![\d$€£.,/-])\b\d{4,}\b(?![.,/-]\d)")
 _FIGURE = re.compile(r"\d+")
@@ -34,7 +35,11 @@ def classify(message: str) -> dict[str, str]:
     if _REFUND.search(message):
         return {"intent": "refund"}
     is_about_an_order = _ORDER.search(message) or _NAMED_ORDERS.search(message)
-    return {"intent": "order_status" if is_about_an_order else "other"}
+    return {
+        "intent": "order_status"
+        if is_about_an_order and not _BEYOND_US.search(message)
+        else "other"
+    }
 
 
 def plan(message: str, intent: str) -> dict[str, Any]:
@@ -50,7 +55,7 @@ def gather(**case: Any) -> Case:
 def check_facts(case: Case) -> str | bool:
     facts = case["facts"]
     if case["intent"] == "other":
-        return "The message is about neither an order nor a refund."
+        return "The message is about neither an order's status nor a refund."
     if case["intent"] == "refund" and not facts["policy"]:
         return "The refund policy was not looked up."
     for order in facts["orders"]:

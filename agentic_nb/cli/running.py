@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,6 +18,7 @@ from agentic_nb.commands.arguments import parse_inputs, run_options
 from agentic_nb.commands.headless.files import is_notebook
 from agentic_nb.commands.headless.job import NotebookJob, NotebookRun, notebook_job
 from agentic_nb.commands.headless.running import run_notebook, stopping_on_cancel
+from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.printing import printable
 from agentic_nb.store.files import make_writable
@@ -26,6 +28,7 @@ T = TypeVar("T")
 
 def run_command(arguments: argparse.Namespace) -> int:
     for path in filter(None, (arguments.junit, arguments.summary)):
+        _refuse_if_read(path, arguments)
         make_writable(path)
     if arguments.command == "eval":
         return _evaluate(arguments)
@@ -37,6 +40,15 @@ def run_command(arguments: argparse.Namespace) -> int:
     if arguments.command == "sweep":
         return _sweep(job, arguments)
     return _run_notebook(job, arguments) if job else _run_workflow(arguments)
+
+
+def _refuse_if_read(report: Path, arguments: argparse.Namespace) -> None:
+    names = ("target", "run", "dataset", "table", "variants", "against", "replay")
+    given = [getattr(arguments, name, None) for name in names] + getattr(arguments, "scorer", [])
+    given += [flag.partition("=")[2] or flag for flag in getattr(arguments, "input", ())]
+    if report.exists() and os.path.realpath(report) in map(os.path.realpath, filter(None, given)):
+        message = f"{report} is one of the files that this command reads."
+        raise WorkflowError(Problem(message, "Name another file for the report."))
 
 
 def _run_workflow(arguments: argparse.Namespace) -> int:

@@ -10,9 +10,11 @@ from agentic_nb.agents.functions import find_agent_function
 from agentic_nb.commands.listing import Listing
 from agentic_nb.commands.skimming import skim
 from agentic_nb.errors import Invalid
-from agentic_nb.runtime.agents import Entry, entries, persona_text
+from agentic_nb.runtime.agents import SHIPPED, Entry, entries, persona_text
+from agentic_nb.spec.actions import TIER_0_TOOLS
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.text import shorten
+from agentic_nb.tools.registry import built_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +34,13 @@ def list_agents(namespace: Mapping[str, Any]) -> Listing[AgentEntry]:
     found: dict[str, Entry] = {}
     for entry in entries(here):
         found.setdefault(entry.name, entry)
-    return Listing(
+    listing = Listing(
         AgentEntry(name, entry.kind, entry.origin, first_paragraph(_about(entry, here)))
         for name, entry in found.items()
     )
+    for name, tool in TIER_0_TOOLS.items():
+        listing.append(AgentEntry(name, "tool", SHIPPED, first_paragraph(built_in(tool).__doc__)))
+    return listing
 
 
 def _about(entry: Entry, here: Source) -> str:

@@ -12,6 +12,7 @@ from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.evaluation.evaluating import carry_out
 from agentic_nb.evaluation.options import EvaluationOptions, Execute
 from agentic_nb.evaluation.results import Evaluation
+from agentic_nb.evaluation.thresholds import refuse_to_store
 from agentic_nb.events.status import FAILED, SUCCEEDED
 from agentic_nb.runtime.run import Run, RunFailed
 from agentic_nb.spec.document import Report
@@ -43,6 +44,7 @@ async def evaluate_as_asked(
     }
     if arguments.save_baseline:
         arguments.save_baseline = Path(expand(arguments.save_baseline))
+        refuse_to_store(arguments.save_baseline, bool(arguments.sample))
         make_writable(arguments.save_baseline)
     options = cast(EvaluationOptions, {n: value for n, value in flags.items() if value is not None})
     target, dataset = expand(arguments.target), expand(arguments.dataset)

@@ -101,6 +101,10 @@ class Call(Scope):
             own += f"c{self.feedback.number}."
         return self.parent.rounds + own if self.parent else own
 
+    @property
+    def is_correction(self) -> bool:
+        return any(call.feedback for call in self.and_around())
+
     def and_around(self) -> Iterator["Call"]:
         call: Call | None = self
         while call:

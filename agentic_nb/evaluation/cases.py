@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from agentic_nb.errors import Invalid, suggest
+from agentic_nb.errors import Invalid, closest, suggest
 from agentic_nb.evaluation.options import refuse
 from agentic_nb.spec import frames
 from agentic_nb.spec.definition import Definition
@@ -26,6 +26,7 @@ class Cases:
         if not rows:
             refuse("The dataset has no cases.", "Give it a row for each.")
         self.rows: list[Mapping[Any, Any]] = list(rows)
+        self.is_sample = len(rows) < len(table)
         self.columns = list(dict.fromkeys(name for row in rows for name in row))
         index = table.index[:limit] if hasattr(table, "iloc") else range(len(rows))
         self.labels: list[Any] = list(index)
@@ -99,6 +100,12 @@ class Cases:
         matched: dict[str | None, Any] = {n: c for n, c in found.items() if c is not None}
         whole = None if matched else self._matching(["expected"], "the expected answers", used)
         return matched if whole is None else {None: whole}
+
+    def near_misses(self, names: Iterable[str], used: Collection[Any]) -> dict[str, str]:
+        """By name, an unused column that looks like a misspelling of it."""
+        spare = [column for column in self.columns if column not in used]
+        found = {name: closest(name, spare, 0.75) for name in names}
+        return {name: column for name, column in found.items() if column and column != name}
 
     def _matching(self, names: Iterable[Any], use: str, but: Collection[Any] = ()) -> Any:
         wanted = set(map(_plain, names))

@@ -1,7 +1,7 @@
 """Accuracy, precision, recall and F1, from a confusion matrix."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -16,10 +16,14 @@ FAILED_CASE = "(failed)"
 class Confusion:
     """A failed case is a miss for its label. It is no label itself, so it has no F1 to average."""
 
-    def __init__(self, scorer: Scorer, trials: Iterable[Trial]) -> None:
+    def __init__(self, scorer: Scorer, trials: Sequence[Trial]) -> None:
         label = partial(spelt, ignore_case=scorer.ignores_case)
+        answered = next((trial for trial in trials if not trial.error), None)
         self.counts: Counter[tuple[str, str | None]] = Counter(
-            (label(scorer.wanted(t)), None if t.error else label(scorer.answer(t))) for t in trials
+            (label(scorer.wanted(t, answered)), None)
+            if t.error
+            else (label(scorer.wanted(t)), label(scorer.answer(t)))
+            for t in trials
         )
         self.labels = sorted({label for pair in self.counts for label in pair if label is not None})
         has_failures = any(given is None for _, given in self.counts)

@@ -73,9 +73,8 @@ async def carry_out(
     keys = cache(lambda: _case_keys(experiment, scoring))
     stored = None
     if against := options.get("against"):
-        stored = thresholds.StoredBaseline.read(
-            Path(against).expanduser(), [*scoring.counted], keys()
-        )
+        scorers = [scorer.settings for scorer in scoring.counted.values()]
+        stored = thresholds.StoredBaseline.read(Path(against).expanduser(), scorers, keys())
     if not (options.get("replay") or load_settings().values.replay):
         for docket in scoring.dockets:
             require_judge(docket.scorer, options.get("judge"))

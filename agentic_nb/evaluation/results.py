@@ -12,7 +12,7 @@ from agentic_nb.evaluation.classification import Confusion
 from agentic_nb.evaluation.grading import Grading
 from agentic_nb.evaluation.options import refuse
 from agentic_nb.evaluation.scored import Scored, column_for
-from agentic_nb.evaluation.thresholds import StoredBaseline
+from agentic_nb.evaluation.thresholds import StoredBaseline, refuse_to_store
 from agentic_nb.evaluation.trials import Trial
 from agentic_nb.events.values import Usage
 from agentic_nb.runtime.run import Run
@@ -96,8 +96,9 @@ class Evaluation:
 
     def save(self, path: str | os.PathLike[str], variant: str | None = None) -> None:
         """Stores each case's score, for later evaluations to be held `against`."""
+        refuse_to_store(file := Path(path).expanduser(), self.dataset.is_sample)
         stored = StoredBaseline.of(self.variant(variant), self.case_keys())
-        write_whole(Path(path).expanduser(), stored.model_dump_json(indent=1) + "\n")
+        write_whole(file, stored.model_dump_json(indent=1) + "\n")
 
     def variant(self, name: str | None = None) -> Scored:
         if name is not None and name not in self.variants:

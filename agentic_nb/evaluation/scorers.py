@@ -17,19 +17,21 @@ from agentic_nb.evaluation.trials import Trial
 from agentic_nb.spec.definition import Definition
 from agentic_nb.spec.document import Document, Place, Report, Source
 from agentic_nb.spec.functions import find_function
+from agentic_nb.spec.inputs import BOOLEANS
 from agentic_nb.spec.rubric import SCALE, Scale, Weight
 from agentic_nb.spec.schema import Keys, read_keys
-from agentic_nb.spec.text import shorten
+from agentic_nb.spec.text import shorten, to_json
 from agentic_nb.spec.value_types import type_of
 
 Type = Literal["exact", "contains", "overlap", "numeric", "classification", "python", "judge"]
 TYPES: tuple[Type, ...] = get_args(Type)
 
 _OWN_KEYS = {
-    "numeric": ("tolerance", "relative"),
+    "numeric": ("tolerance", "relative", "allow_blank"),
     "python": ("python",),
     "judge": ("rubric", "scale", "model", "params"),
 }
+_FOR_TEXT = ("ignore_case", "allow_blank")
 _OFFERED = ("output", "expected", "outputs", "inputs", "case")
 
 
@@ -39,6 +41,7 @@ class ScorerKeys(Keys):
     output: str | None = Field(None, description="the name of one of the workflow's outputs")
     expected: str | None = Field(None, description="a column's name")
     ignore_case: bool | None = Field(None, description="true or false")
+    allow_blank: bool = Field(False, description="true or false")
     tolerance: Weight = Field(0, description="a number, 0 or more")
     relative: Weight = Field(0, description="a share of the expected number, such as 0.01")
     python: Any = None
@@ -63,9 +66,20 @@ class Scorer:
             return trial.steps[self.step].result if self.step in trial.steps else None
         return trial.outputs if self.output is None else trial.outputs.get(self.output)
 
-    def wanted(self, trial: Trial) -> Any:
-        cells = self.as_written if isinstance(self.answer(trial), str | None) else self.expected
-        return cells[trial.case] if cells else None
+    def wanted(self, trial: Trial, like: Trial | None = None) -> Any:
+        """In the form of its answer, or of `like`'s."""
+        answer = self.answer(like or trial)
+        cells = self.as_written if isinstance(answer, str | None) else self.expected
+        cell = cells[trial.case] if cells else None
+        if type(answer) is not str and type_of(answer) == "boolean":
+            return BOOLEANS.get(comparisons.spelt(cell, ignore_case=True), cell)
+        return cell
+
+    @property
+    def settings(self) -> str:
+        """Its name, with whatever makes its scores other than a plain one's."""
+        own = self.keys.model_dump(exclude={"type", "name", "python"}, exclude_defaults=True)
+        return f"{self.name} {to_json(own)}" if own else self.name
 
     @property
     def ignores_case(self) -> bool:
@@ -130,7 +144,9 @@ class ScorerReader:
         if spec in TYPES:
             return {"type": spec}
         if not (callable(spec) or ":" in str(spec) or str(spec) in self.namespace):
-            refuse(f'There is no scorer "{spec}".', suggest(spec, TYPES, "Or give a function."))
+            remedy = suggest(spec, TYPES, "Or give a function.")
+            remedy = "Give a list, or repeat the flag." if "," in str(spec) else remedy
+            refuse(f'There is no scorer "{spec}".', remedy)
         return {"type": "python", "python": spec}
 
     def _function(self, target: Any) -> Callable[..., Any]:
@@ -145,7 +161,7 @@ class ScorerReader:
 def _keys_of(data: Mapping[str, Any]) -> ScorerKeys:
     place = Place(Document("scorers", data=data), Report(), "a scorer")
     keys = read_keys(ScorerKeys, data, place)
-    allowed = {"type", "name", "output", "expected", *_OWN_KEYS.get(keys.type, ["ignore_case"])}
+    allowed = {"type", "name", "output", "expected", *_OWN_KEYS.get(keys.type, _FOR_TEXT)}
     for key in sorted(keys.model_fields_set - allowed):
         place.at(key).error(f"has `{key}`, which doesn't apply to {keys.type}.", "Remove it.")
     place.report.raise_if_any()
@@ -157,6 +173,14 @@ def _check(scorer: Scorer, compares: bool, cases: Cases) -> None:
     if scorer.expected is None and (compares or "expected" in wanted):
         remedy = f"Name its column with `expected`: {', '.join(map(str, cases.columns[:30]))}."
         refuse(f'The scorer "{scorer.name}" needs the right answers.', remedy)
+    answers = scorer.expected if compares and not scorer.keys.allow_blank else None
+    if blank := [n for n, cell in enumerate(answers or ()) if not comparisons.spelt(cell)]:
+        among = f", nor have {len(blank) - 1:,} more" * (len(blank) > 1)
+        refuse(
+            f'Case {cases.labels[blank[0]]} has no right answer for "{scorer.name}"{among}.',
+            "Label or drop those rows. If an empty output is right there, give the scorer as "
+            f"{{type: {scorer.keys.type}, allow_blank: true}}.",
+        )
     numbers = scorer.expected if scorer.keys.type == "numeric" else None
     for label, cell in zip(cases.labels, numbers or (), strict=False):
         if comparisons.spelt(cell) and comparisons.as_number(cell) is None:

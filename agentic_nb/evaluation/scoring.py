@@ -19,7 +19,8 @@ class Scoring:
         self, experiment: Experiment, options: EvaluationOptions, namespace: Mapping[str, Any]
     ) -> None:
         self._experiment = experiment
-        workflow, cases = experiment.variants[0].definition, experiment.cases
+        first = experiment.variants[0]
+        workflow, cases = first.definition, experiment.cases
         if not workflow.outputs:
             refuse(f"{workflow.name} has no outputs to score.", "Declare them under `outputs`.")
         self.rubric = workflow.rubric if options.get("rubric", True) else None
@@ -27,6 +28,9 @@ class Scoring:
             refuse(f"{workflow.name} gets no grade.", "Give it an `evaluation` block.")
         used = experiment.input_columns
         expected = cases.for_outputs(workflow.outputs, options.get("expected"), used)
+        unmatched = [n for n in workflow.outputs if n not in expected]
+        unmatched += [n for n in workflow.inputs if n not in experiment.inputs_of(first, 0)]
+        self._misspelt = cases.near_misses(unmatched, [*used, *expected.values()])
         reader = ScorerReader(workflow, cases, expected, namespace)
         given = reader.read_all(options.get("scorers") or ([] if self.rubric else "exact"))
         criteria = {c.name: c for c in self.rubric.criteria} if self.rubric else {}
@@ -76,6 +80,8 @@ class Scoring:
             self._faults[name], self._unsure[name] = docket.settle(marks_in(judging, docket))
 
     def notices(self) -> Iterator[str]:
+        for name, column in self._misspelt.items():
+            yield f'"{name}" has no column, and "{column}" is not used. Is it misspelt?'
         for name, faults in self._faults.items():
             if faults:
                 share = f"{len(faults):,} answer{'s' * (len(faults) > 1)}"

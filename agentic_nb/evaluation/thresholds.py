@@ -35,7 +35,7 @@ class StoredBaseline(BaseModel):
         return cls(
             format=1,
             workflow=scored.variant.definition.name,
-            scorers=sorted(scored.scorers),
+            scorers=sorted(scorer.settings for scorer in scored.scorers.values()),
             score=scored.score,
             cases=_by_key(scored, keys),
         )
@@ -52,9 +52,23 @@ class StoredBaseline(BaseModel):
         if stored.scorers != sorted(scorers):
             theirs = ", ".join(stored.scorers) or "a rubric"
             refuse(f"{path} was scored by {theirs}, which these scorers are not.", _REMEDY)
-        if stored.cases.keys().isdisjoint(keys):
-            refuse(f"{path} has none of these cases.", _REMEDY)
+        shared = len(stored.cases.keys() & keys)
+        if 2 * shared < max(min(len(stored.cases), len(set(keys))), 1):
+            refuse(
+                f"{path} has {f'only {shared:,}' if shared else 'none'} of these cases.", _REMEDY
+            )
         return stored
+
+
+def refuse_to_store(path: Path, is_sample: bool) -> None:
+    """Where that would lose something."""
+    if is_sample:
+        refuse("The scores of a sample can't be a baseline.", "Evaluate all the cases.")
+    try:
+        if path.is_file() and (text := read_text(path)).strip():
+            StoredBaseline.model_validate_json(text)
+    except (Invalid, ValidationError):
+        refuse(f"{path} is there already, and is no baseline.", "Name another file.")
 
 
 def case_keys(columns: Sequence[Sequence[Any]], count: int) -> list[str]:
@@ -72,6 +86,8 @@ def _by_key(scored: Scored, keys: Sequence[str]) -> dict[str, float]:
 
 def breaches(scored: Scored, options: EvaluationOptions, labels: Sequence[Any]) -> Iterator[str]:
     name = f'"{scored.name}"'
+    if scored.is_placeholder and any(map(options.get, ("min_score", "min_case_score", "against"))):
+        yield f"{name} meets no threshold, because its replies are placeholders."
     if (least := options.get("min_score")) and scored.score < least - _NOISE:
         yield f"{name} scores {scored.score:.4g}, which is below {least:g}."
     if least := options.get("min_case_score"):

@@ -96,10 +96,12 @@ def locate(name: str, caller: Source, callers_name: str) -> tuple[str, Source]:
 
 
 def _remedy(name: str, known: list[Entry]) -> str:
+    if "," in name:
+        return "Write a list: [a, b]."
     if name in TIER_0_TOOLS:
         return "It is a tool, so give it a step of its own."
     role = re.sub(r"^tier\d*_?", "", name) or "reviewer"
     with_tier = f"For a role with no persona, name a tier from 1 to 5, as in tier2_{role}."
     if role != name:
         return with_tier
-    return suggest(name, dict.fromkeys(entry.name for entry in known), with_tier)
+    return f"{suggest(name, dict.fromkeys(entry.name for entry in known))} {with_tier}"

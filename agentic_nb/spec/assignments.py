@@ -67,18 +67,23 @@ class Signature:
             raise Invalid(f'gives {self} no "{missing[0]}".', "Add it to this step's `inputs`.")
 
     def arguments(
-        self, assignment: Assignment, scope: Scope, inputs: Mapping[str, Any]
+        self, assignment: Assignment, scope: Scope, inputs: Mapping[str, Any], is_correction: bool
     ) -> dict[str, Any]:
         task: str = assignment.task(scope) if assignment.task else ""
         if assignment.role == "check":
             return self._for_check(task, inputs)
         named = self._taken(inputs)
         rest = {name: value for name, value in inputs.items() if name not in named}
-        if (task or rest) and (slot := self.task_parameter(named)):
+        slot, fields = self.task_parameter(named), _as_object(task)
+        if is_correction and slot != "task":  # Any other parameter is data, which it would spoil.
+            rest.pop(CRITICISM, None)
+        if fields and set(self.missing(named)) <= fields.keys() <= {*self.parameters} - {*named}:
+            named |= fields
+        elif (task or rest) and slot:
             is_bare = not task and len(rest) == 1
             named[slot] = as_words(*rest.values()) if is_bare else task_with_inputs(task, rest)
         elif self.missing(named):
-            named |= self._taken(_as_object(task))
+            named |= self._taken(fields)
         elif self.takes_any and task:
             named.setdefault("task", task)
         if missing := self.missing(named):
@@ -104,7 +109,7 @@ class Signature:
 
 def _as_object(task: str) -> Mapping[str, Any]:
     try:
-        data = json.loads(task)
+        data = json.loads(task) if task.lstrip().startswith("{") else None
     except (ValueError, RecursionError):
         return {}
     return data if isinstance(data, dict) else {}

@@ -16,7 +16,7 @@ from agentic_nb.spec.value_types import TYPES, is_among, refuse_if_used, type_of
 
 Origin = Literal["call", "notebook", "default"]
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 _EXAMPLES = {
@@ -69,7 +69,7 @@ def _converted(value: Any, type_name: str) -> Any:
         case "table", str() | PurePath():
             return read_table(Path(value))
         case "boolean", str() | int():
-            return _BOOLEANS.get(str(value).strip().lower(), value)
+            return BOOLEANS.get(str(value).strip().lower(), value)
         case "integer", float() if value.is_integer():
             return int(value)
         case "integer" | "number", str():

@@ -78,6 +78,8 @@ class Criterion(Keys):
     def is_measured(self) -> bool:
         """From the run itself, which a judge could only guess at."""
         is_about_the_run = self.name.lower() in ("efficiency", "latency", "speed", "cost")
+        # A definition is for a judge, except in ARP's files, which give every criterion one.
+        is_about_the_run &= not self.definition or bool(self.formula_id)
         return self.scorer is None and bool(self.seconds or self.usd or is_about_the_run)
 
 
@@ -116,16 +118,24 @@ def read_rubric(data: Mapping[str, Any], place: Place, steps: Collection[str]) -
     for name in keys.weights.keys() - criteria.keys():
         message = f'weighs "{name}", which is no criterion.'
         place.at("weights", name).error(message, suggest(name, criteria), at_key=True)
-    dimensions = [criterion.counts_under for criterion in criteria.values()]
-    shares = {
-        d: w / (dimensions.count(d) or 1) for d, w in zip(DIMENSIONS, profile.weights, strict=True)
-    }
-    weights = {
-        name: keys.weights.get(name, shares[each.counts_under])
-        if each.weight is None
-        else each.weight
-        for name, each in criteria.items()
-    }
+    weights = _weights(criteria, keys.weights, profile)
     if not any(weights.values()):
         place.at("criteria").error("gives no criterion any weight.", "Give one a `weight` above 0.")
     return Rubric(tuple(criteria.values()), weights, profile.pass_mark)
+
+
+def _weights(
+    criteria: Mapping[str, Criterion], listed: Mapping[str, float], profile: Profile
+) -> dict[str, float]:
+    given = {
+        **listed,
+        **{n: each.weight for n, each in criteria.items() if each.weight is not None},
+    }
+    if counting := list(filter(None, given.values())):  # The profile's are on another scale.
+        return {name: given.get(name, sum(counting) / len(counting)) for name in criteria}
+    dimensions = [criterion.counts_under for criterion in criteria.values()]
+    shares = dict(zip(DIMENSIONS, profile.weights, strict=True))
+    return {
+        name: given.get(name, shares[dimension] / dimensions.count(dimension))
+        for name, dimension in zip(criteria, dimensions, strict=True)
+    }

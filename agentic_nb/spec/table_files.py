@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from agentic_nb import host
 from agentic_nb.errors import Invalid
 from agentic_nb.spec import frames
 
@@ -40,10 +41,14 @@ def read_table(path: Path, as_text: bool = False) -> Rows:
             return _read_json_lines(path)
         case ".parquet":
             return _read_parquet(path)
-    raise Invalid(
-        "is not a table.",
-        "Give a DataFrame, a list of dicts, or the path of a .csv, .tsv, .jsonl or .parquet file.",
+        case ".xlsx" | ".xls" | ".ods":
+            raise Invalid(f"is the spreadsheet {path.name}.", "Save it as CSV UTF-8.")
+    remedy = (
+        "Give a DataFrame, a list of dicts, or the path of a .csv, .tsv, .jsonl or .parquet file."
     )
+    if str(path).isidentifier() and str(path) in host.notebook_namespace():
+        remedy = f"For the variable, write ${path} after a magic, or leave out the quotes."
+    raise Invalid("is not a table.", remedy)
 
 
 def _read_csv(path: Path, as_text: bool) -> Rows:

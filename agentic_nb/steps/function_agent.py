@@ -39,7 +39,7 @@ class FunctionAgentRunner(Runner):
         if call.feedback:
             inputs[CRITICISM] = call.feedback.criticism
         signature = self._signature(inputs)
-        arguments = signature.arguments(self._assignment, call, inputs)
+        arguments = signature.arguments(self._assignment, call, inputs, call.is_correction)
         invoke = partial(self._invoke, signature is self.typed.spread)
         return call.execution.journal.once(call, self._name, arguments, invoke)
 

@@ -139,7 +139,9 @@ def _described(member: Step, runner: Runner, route: Step) -> tuple[str, str]:
         about, signature = runner.typed.description, runner.signature
     missing = signature.missing(route.input_names)
     takes_text = not missing or signature.task_parameter(route.input_names)
-    form = "" if takes_text else f"Its task must be a JSON object with: {', '.join(missing)}."
+    free = [name for name in signature.parameters if name not in route.input_names]
+    form = f"Its task {'may' if takes_text else 'must'} be a JSON object with: {', '.join(free)}."
+    form = "" if takes_text and len(free) < 2 else form
     return first_paragraph(about), form
 
 

@@ -19,7 +19,7 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.assignments import CRITICISM, RESULT
 from agentic_nb.spec.definition import CHECK, AssertAction, ModelAction, RouteAction, Step, Verify
 from agentic_nb.spec.text import fields_of, shorten, to_text, without_middle
-from agentic_nb.spec.value_types import type_of, with_article
+from agentic_nb.spec.value_types import type_of
 
 _LONGEST_CRITICISM = 10_000
 
@@ -112,8 +112,8 @@ def _as_criticism(verdict: Any) -> str | None:
         passed, words = (False, verdict) if verdict and isinstance(verdict, str) else (verdict, "")
     if type_of(passed) != "boolean":
         raise StepFailure(
-            f"Its check gave {with_article(type_of(passed))}, {shorten(to_text(passed), 60)}. "
-            "Return True, False, the criticism as text, or {passed, criticism}.",
+            f"Its check gave {shorten(repr(passed), 60)}. Return True if it passes, also after "
+            "asserts. Else return False, the criticism as text, or {passed, criticism}.",
             Severity.FINAL,
         )
     return None if passed else to_text(words or "The check did not say why.")

@@ -51,7 +51,9 @@ class WorkflowRunner(Runner):
         inputs, assignment = call.read_inputs(), self._action.assignment
         if call.feedback and (assignment or CRITICISM in self._child.inputs):
             inputs[CRITICISM] = call.feedback.criticism
-        return self._signature.arguments(assignment, call, inputs) if assignment else inputs
+        if assignment is None:
+            return inputs
+        return self._signature.arguments(assignment, call, inputs, call.is_correction)
 
     def _shared(self, call: Call) -> dict[str, Outcome]:
         sibling = self._action.shares or ""

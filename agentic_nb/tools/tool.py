@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import PurePath
@@ -14,6 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
 from agentic_nb.errors import Invalid, Severity, StepFailure, suggest
+from agentic_nb.spec import frames
 from agentic_nb.tools.declaration import Traits, traits_of
 from agentic_nb.tools.workspace import Workspace
 
@@ -93,6 +94,11 @@ class FunctionTool:
             checked: Arguments = self._adapter.validate_python(self._with_paths_as_text(arguments))
         except ValidationError as error:
             raise bad_arguments(self.name, faults_of(error, arguments)) from None
+        for name, value in arguments.items():
+            # pydantic would make a list of the names of its columns.
+            if frames.is_frame(value) and isinstance(checked.get(name), list | tuple | Set):
+                remedy = "Give one column, such as ${steps.STEP.outputs.NAME}"
+                raise bad_arguments(self.name, f"{name}: a table is no list. {remedy}")
         return checked
 
     async def call(self, arguments: Arguments, workspace: Workspace) -> Any:

@@ -85,7 +85,7 @@ def _box(box: Box, views: Mapping[str, StepView]) -> str:
     inner = box.inner and f'<g transform="translate(0 {HEIGHT})">{_graph(box.inner, views)}</g>'
     colour = COLOURS[step.status]
     dashes = ' stroke-dasharray="4 3"' if step.status is SKIPPED else ""
-    name_room = width - 42 - 6 * len(step.time)
+    name_room = width - 48 - 6 * len(step.time)
     return (
         f'<g transform="translate({box.x} {box.y})">'
         f'<rect width="{width}" height="{box.height}" rx="8" fill="#fff" '

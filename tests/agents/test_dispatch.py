@@ -181,3 +181,24 @@ def test_a_record_opens_without_its_agents_and_notices_an_edited_persona(model):
     [opened] = agentic_nb.read_runs("r.json")
     assert opened.state.by_path["b/a"].result == "X"
     assert "agent · mine" in opened.to_svg()
+
+
+def test_a_task_that_is_json_fills_optional_parameters_too():
+    def quote(item: str, count: int = 1):
+        return [item, count]
+
+    def result(task):
+        return (
+            run({"steps": [{"name": "a", "agent": "f", "prompt": task}]}, f=quote).steps["a"].result
+        )
+
+    assert result('{"item": "tea", "count": 4}') == ["tea", 4]
+    assert result('{"colour": "red"}') == ['{"colour": "red"}', 1]
+
+
+def test_an_agent_that_is_redefined_without_its_decorator_runs_the_new_code():
+    cells = {"agentic_nb": agentic_nb, "__name__": "__main__"}
+    exec("@agentic_nb.agent\ndef redefined(text: str): return 'old'", cells)
+    exec("def redefined(text: str): return 'new'", cells)
+    finished = agentic_nb.loads("steps: [{name: a, agent: redefined, prompt: x}]", cells).run()
+    assert finished.steps["a"].result == "new"

@@ -178,3 +178,22 @@ def test_support_as_a_step_a_subtask_and_a_batch(setenv, monkeypatch):
     assert load(text).run(sample=1).outputs["replies"] == [answer["reply"]]
     monkeypatch.delenv("AGENTIC_NO_LLM")
     assert replayed(text).outputs == finished.outputs
+
+
+def test_a_table_is_no_list_of_samples():
+    assert "a table is no list" in vote(pd.DataFrame({"x": ["a", "a", "b"]}), 0.5).error
+
+
+@pytest.mark.parametrize("message", ["Cancel order 1003", "Order 1002 arrived broken"])
+def test_rules_hand_over_what_a_status_does_not_answer(message):
+    inputs = {"message": message, "mode": "rules"}
+    assert agentic_nb.load("support_pipeline").run(inputs, check=False).handoffs
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [("summarize", {"documents": []}), ("consensus_review", {"code": "x", "min_agreement": 60})],
+)
+def test_unusable_inputs_cost_no_call(name, inputs, model):
+    assert agentic_nb.load(name).run(inputs, check=False).status == "failed"
+    assert not model.received

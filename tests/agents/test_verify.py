@@ -158,3 +158,16 @@ def test_placeholders_pass_a_judge_and_say_so(setenv):
 )
 def test_load_errors(verify, words):
     assert words in str(problems(checked(verify)))
+
+
+def test_criticism_is_added_to_a_task_but_never_to_data():
+    def slug(text: str):
+        return text.lower()
+
+    def writer(task: str):
+        return task
+
+    verify = "{condition: '${steps.a.result | length > 4}', message: Too short.}"
+    text = checked(verify, "agent: f, prompt: Hi")
+    assert statuses(run(text, f=slug))["a"] == "failed"
+    assert "Too short." in run(text, f=writer).steps["a"].result
