@@ -7,15 +7,15 @@ OLD_KERNELS := $(addprefix .venv/ipykernels/,6.29.5 7.0.1 7.3.0)
 demo: .venv/.has-package
 	$(BIN)/agentic-nb demo
 
-lab: .venv/.has-lab
+lab: .venv/.has-extras
 	$(BIN)/jupyter lab notebooks/quickstart.ipynb
 
 # The tests start hundreds of processes, which may not be allowed to write bytecode themselves.
-test: .venv/.has-lab .venv/.group-test $(OLD_KERNELS)
+test: .venv/.has-extras .venv/.group-test $(OLD_KERNELS)
 	$(BIN)/python -m compileall -q agentic_nb
 	$(BIN)/pytest -n 3 --dist loadfile
 
-lint: .venv/.group-lint labextension/node_modules
+lint: .venv/.has-extras .venv/.group-lint labextension/node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -29,7 +29,7 @@ frontend: .venv/.has-package labextension/node_modules
 	| npm --prefix labextension run --silent types
 	npm --prefix labextension run --silent build
 
-bench: .venv/.has-lab .venv/.group-test .venv/.group-bench
+bench: .venv/.has-extras .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m benchmarks
 
 .venv/.has-package: pyproject.toml
@@ -38,8 +38,8 @@ bench: .venv/.has-lab .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.has-lab: .venv/.has-package
-	$(BIN)/python -m pip install --quiet --editable '.[lab]'
+.venv/.has-extras: .venv/.has-package
+	$(BIN)/python -m pip install --quiet --editable '.[all]'
 	touch $@
 
 .venv/.group-%: .venv/.has-package

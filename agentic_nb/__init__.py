@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from agentic_nb.commands.settings import default_model, sanitize
     from agentic_nb.evaluation.evaluating import aevaluate, evaluate
     from agentic_nb.evaluation.results import Evaluation, EvaluationFailed
+    from agentic_nb.events.public import RunEvent
     from agentic_nb.events.values import Handoff
     from agentic_nb.guard.sanitizer import detector
     from agentic_nb.guard.tool_policy import use_tool_policy
@@ -34,6 +35,7 @@ __all__ = [
     "EvaluationFailed",
     "Handoff",
     "Run",
+    "RunEvent",
     "RunFailed",
     "Workflow",
     "WorkflowError",
@@ -70,6 +72,7 @@ _NAMES = {
     "commands.settings": ["default_model", "sanitize"],
     "evaluation.evaluating": ["aevaluate", "evaluate"],
     "evaluation.results": ["Evaluation", "EvaluationFailed"],
+    "events.public": ["RunEvent"],
     "events.values": ["Handoff"],
     "guard.sanitizer": ["detector"],
     "guard.tool_policy": ["use_tool_policy"],

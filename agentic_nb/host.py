@@ -3,7 +3,31 @@
 import getpass
 import os
 import sys
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Served(NamedTuple):
+    """Work that is done for an HTTP request. A server has several folders, and can't enter any."""
+
+    folder: Path
+    settings: Mapping[str, Any]  # Those that were switched while it ran, by field.
+    confine: Callable[[str], Path]  # For a file that the request's text may have named.
+
+
+served: ContextVar[Served | None] = ContextVar("served", default=None)
+
+
+def working_folder() -> Path:
+    return request.folder if (request := served.get()) else Path()
+
+
+def named_file(name: str | os.PathLike[str]) -> Path:
+    """A path that is data in a run. A request can bring text, but never a path object."""
+    request = served.get()
+    return request.confine(name) if request and isinstance(name, str) else Path(name)
 
 
 def shell() -> Any:

@@ -19,6 +19,7 @@ from agentic_nb.printing import printable
 from agentic_nb.settings.loading import saves_no_data
 from agentic_nb.spec.definition import Step
 from agentic_nb.spec.text import shorten, without_middle
+from agentic_nb.telemetry.context import log
 
 Sink = Callable[[Handoff], object]
 
@@ -32,7 +33,6 @@ _NEXT_ACTIONS = {
     "verification": "Read the last result and its criticism, and correct it by hand.",
 }
 
-_log = logging.getLogger("agentic_nb")
 _default_sink: Sink | None = None
 
 
@@ -81,7 +81,7 @@ class Escalation:
         call.execution.emit(Escalated(call.path, call.index, kept))
         self._count += 1
         level = logging.WARNING if self._count <= _MOST_WARNINGS else logging.INFO
-        _log.log(level, "%s", _for_the_log(str(handoff), f'"{handoff.path}" needs a person.'))
+        log.log(level, "%s", _for_the_log(str(handoff), f'"{handoff.path}" needs a person.'))
         own = (self.sinks.get(around.step) for around in call.and_around())
         sink = next(filter(None, own), _default_sink)
         # A sink may page someone, which a trial run or an old failure is no reason for.
@@ -89,7 +89,7 @@ class Escalation:
             return
         if error := await _deliver(call, sink, handoff):
             call.execution.emit(SinkFailed(call.path, call.index, error))
-            _log.log(level, "The escalation sink failed. %s", _for_the_log(error))
+            log.log(level, "The escalation sink failed. %s", _for_the_log(error))
 
 
 async def _deliver(call: Call, sink: Sink, handoff: Handoff) -> str | None:

@@ -21,6 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             from agentic_nb.cli.running import run_command
 
             return run_command(arguments)
+        if arguments.command == "serve":
+            from agentic_nb.cli.serving import serve_command
+
+            return serve_command(arguments)
         from agentic_nb.cli.looking import look_command
 
         return look_command(arguments)

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from agentic_nb.cli.progress import StderrProgress
 from agentic_nb.cli.showing import INVALID, exit_code, print_json, tell
@@ -22,6 +22,9 @@ from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.printing import printable
 from agentic_nb.store.files import make_writable
+
+if TYPE_CHECKING:
+    from agentic_nb.runtime.live_run import LiveRun
 
 T = TypeVar("T")
 
@@ -54,7 +57,6 @@ def _refuse_if_read(report: Path, arguments: argparse.Namespace) -> None:
 def _run_workflow(arguments: argparse.Namespace) -> int:
     from agentic_nb.commands.run_data import run_data
     from agentic_nb.commands.workflows import workflow_to_run
-    from agentic_nb.runtime.console import ask_on_stdin, print_progress
     from agentic_nb.runtime.run import RunFailed
 
     # What a step's code prints must not end up inside the result.
@@ -62,8 +64,7 @@ def _run_workflow(arguments: argparse.Namespace) -> int:
         workflow = workflow_to_run(arguments, {})
         inputs = parse_inputs(arguments.input)
         run = workflow.prepare(inputs, **run_options(arguments))
-        print_progress(run)
-        ask_on_stdin(run)
+        _attend(run)
         with contextlib.suppress(KeyboardInterrupt, asyncio.CancelledError):
             _until_signalled(run.execute)
     if run.status is not SUCCEEDED:
@@ -84,6 +85,15 @@ def _run_workflow(arguments: argparse.Namespace) -> int:
             arguments,
         )
     return exit_code(run.status)
+
+
+def _attend(run: "LiveRun") -> None:
+    from agentic_nb.runtime.console import ask_on_stdin, print_progress
+    from agentic_nb.settings.loading import load_settings
+
+    if not load_settings().values.log_format:  # The log tells the same, on the same stream.
+        print_progress(run)
+    ask_on_stdin(run)
 
 
 def _run_notebook(job: NotebookJob, arguments: argparse.Namespace) -> int:
@@ -122,13 +132,10 @@ def _sweep(job: NotebookJob | None, arguments: argparse.Namespace) -> int:
 
 def _evaluate(arguments: argparse.Namespace) -> int:
     from agentic_nb.commands.evaluating import as_ending, evaluate_as_asked, keep_baseline
-    from agentic_nb.runtime.console import ask_on_stdin, print_progress
-    from agentic_nb.runtime.live_run import LiveRun
     from agentic_nb.runtime.run import RunFailed
 
-    async def execute(run: LiveRun) -> None:
-        print_progress(run)
-        ask_on_stdin(run)
+    async def execute(run: "LiveRun") -> None:
+        _attend(run)
         with contextlib.suppress(asyncio.CancelledError):
             await run.execute()
 

@@ -63,6 +63,10 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     _add_output_flag(demo)
     commands.add_parser("version", help="show the installed version")
     if not in_notebook:
+        serve = commands.add_parser("serve", help="offer this folder's workflows over HTTP")
+        serve.add_argument("--port", type=int, default=8321, help="0 for any free one")
+        serve.add_argument("--host", default="127.0.0.1", help="the address to listen on")
+        serve.add_argument("--allow-edits", action="store_true", help="let clients save workflows")
         for command in (run, resume, sweep, evaluate, demo, *about_runs, diff, listing, doctor):
             command.add_argument("--json", action="store_true", help="print the result as JSON")
         for command in (run, resume, sweep, evaluate, demo):
@@ -176,6 +180,10 @@ def _add_run_flags(parser: Parser, in_notebook: bool, can_name_a_run: bool = Tru
         "--sample", type=int, metavar="N", help="run N items, and forecast the rest"
     )
     parser.add_argument("--fresh", action="store_true", help="take nothing from the cache")
+    about = "call this function with each of the run's events"
+    parser.add_argument(
+        "--observer", dest="observers", action="append", default=[], metavar="NAME", help=about
+    )
     if can_name_a_run:
         parser.add_argument("--resume", metavar="RUN", help="go on with this run")
     if in_notebook:

@@ -22,7 +22,7 @@ from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec import frames
 from agentic_nb.spec.text import dollars, shorten
 from agentic_nb.store.base import Query, Summary
-from agentic_nb.store.opening import open_store
+from agentic_nb.store.opening import open_store, store_to_read
 from agentic_nb.views import terminal
 
 Age = str | timedelta
@@ -70,8 +70,8 @@ def runs(
         raise WorkflowError(Problem(f'There is no status "{status}".', suggest(status, Status)))
     if limit < 1 or offset < 0:
         raise WorkflowError(Problem("The limit must be 1 or more, and the offset 0 or more."))
-    query = Query(workflow, Status(status) if status else None, _ago(since), None, limit, offset)
-    found = open_store(load_settings().values).runs(query)
+    query = Query(workflow, Status(status) if status else None, ago(since), None, limit, offset)
+    found = store_to_read(load_settings().values).runs(query)
     return Runs(RunEntry(*dataclasses.astuple(summary)) for summary in found)
 
 
@@ -132,7 +132,7 @@ def prune(older_than: Age | None = None, max_size: str | None = None) -> int:
         remedy = "Give --older-than, as in 30d, or --max-size, as in 500MB."
         raise WorkflowError(Problem("prune needs a limit.", remedy))
     most_bytes = None if max_size is None else int(_amount(max_size, _BYTES, "500MB or 2GB"))
-    return open_store(load_settings().values).prune(_ago(older_than), most_bytes)
+    return open_store(load_settings().values).prune(ago(older_than), most_bytes)
 
 
 def prune_as_asked(arguments: argparse.Namespace) -> str:
@@ -140,7 +140,7 @@ def prune_as_asked(arguments: argparse.Namespace) -> str:
     return f"Deleted {count:,} run{'s' * (count != 1)}."
 
 
-def _ago(age: Age | None) -> float | None:
+def ago(age: Age | None) -> float | None:
     if isinstance(age, timedelta):
         return time.time() - age.total_seconds()
     return None if age is None else time.time() - _amount(age, _SECONDS, "12h or 30d")

@@ -10,7 +10,7 @@ from agentic_nb.effects.spending import hold_for, limited_to, spent
 from agentic_nb.effects.worst_case import likely_tokens
 from agentic_nb.engine.budget import Amount
 from agentic_nb.engine.call import Call
-from agentic_nb.events.kinds import ModelCalled, SpendHeld
+from agentic_nb.events.kinds import ModelCalled, Received, Sending, SpendHeld
 from agentic_nb.events.values import Usage
 from agentic_nb.models.chains import AUTO
 from agentic_nb.models.connections import Connections
@@ -85,13 +85,18 @@ class ModelCall:
         return ending
 
     async def _send(self, route: Route, request: Request) -> Reply | Fault:
-        on_text = report_asking(self.call, route.name, request)
+        call, on_text = self.call, report_asking(self.call, route.name, request)
+        if call.execution.is_traced:
+            asked = request.system, request.turns[-1].text, request.params
+            call.execution.emit(Sending(call.path, call.index, route.name, *asked))
         try:
             reply = await self.connections.send(route.model, request, on_text)
         except Fault as fault:
             fault.message = shorten(self.call.execution.redact(fault.message), _LONGEST_FAULT)
             return fault
         reply.text = self.hide_keys(reply.text)
+        if call.execution.is_traced:
+            call.execution.emit(Received(call.path, call.index, reply.transcript, reply.stop))
         return reply
 
     def _report_held(self, amount: Amount) -> None:

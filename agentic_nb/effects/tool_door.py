@@ -14,7 +14,7 @@ from agentic_nb.engine.sampling import stopped_before
 from agentic_nb.errors import Forbidden, Invalid
 from agentic_nb.events.kinds import ToolBegun, ToolCalled
 from agentic_nb.events.values import Decision
-from agentic_nb.guard.fence import Fence
+from agentic_nb.guard.fence import fence_for_run
 from agentic_nb.guard.redaction import Redactor
 from agentic_nb.guard.sanitizer import Sanitizer
 from agentic_nb.guard.tool_policy import ToolPolicy, ToolRequest
@@ -78,7 +78,7 @@ class ToolDoor:
         self._redact = redact
         self._policy = ToolPolicy(settings.values)
         refuse_misspelt(settings.values.tools_deny + settings.values.tools_ask)
-        self._fence = Fence(settings.values)
+        self._fence = fence_for_run(settings.values)
         self._servers = McpServers(settings)
         self._context: dict[str, Any] = {}
 

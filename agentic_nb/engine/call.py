@@ -58,6 +58,7 @@ class Execution:
     watcher: Watcher | None = None
     budget: Budget | None = None
     definition: Definition | None = None
+    is_traced: bool = False
     stopping: bool = False
 
     def for_child(self) -> "Execution":

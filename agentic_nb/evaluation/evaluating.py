@@ -15,8 +15,8 @@ from agentic_nb.evaluation.options import EvaluationOptions, Execute, check_opti
 from agentic_nb.evaluation.results import Evaluation
 from agentic_nb.evaluation.scored import Scored
 from agentic_nb.evaluation.scoring import Scoring
-from agentic_nb.evaluation.trials import Experiment
-from agentic_nb.evaluation.variants import variants_of
+from agentic_nb.evaluation.trials import Experiment, steps_in_order, trial_of
+from agentic_nb.evaluation.variants import BASELINE, Variant, variants_of
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Usage
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
@@ -108,6 +108,25 @@ async def carry_out(
     hidden = run.subject.text
     return Evaluation(
         scored, cases, run, judging, [*map(hidden, notices)], [*map(hidden, breaches)], keys
+    )
+
+
+async def grade(run: Run, judge: str | None, execute: Execute) -> Evaluation:
+    """A run that has ended, by its workflow's `evaluation` block. Judges' replies are cached."""
+    definition, cases = run.subject.definition, Cases([{"(run)": run.id}], None)
+    if definition.rubric is None:
+        refuse(f"{definition.name} gets no grade.", "Give it an `evaluation` block.")
+    variant = Variant(BASELINE, definition, {})
+    scoring = Scoring(Experiment([variant], cases, {}, run.inputs), {}, {})
+    for docket in scoring.dockets:
+        require_judge(docket.scorer, judge)
+    trials = [trial_of(steps_in_order(definition), run.steps, run.state.outcome, 0, 0)]
+    await scoring.score(variant, trials, run.subject.redact)
+    judging = await _run_judges(run.name, scoring, run, {"judge": judge, "cache": True}, execute)
+    is_placeholder = run.placeholder or bool(judging and judging.placeholder)
+    scored = {BASELINE: Scored(variant, trials, {}, definition.rubric, is_placeholder, None)}
+    return Evaluation(
+        scored, cases, run, judging, [*_notices(scored), *scoring.notices()], [], list
     )
 
 

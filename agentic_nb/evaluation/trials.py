@@ -12,11 +12,11 @@ from agentic_nb.evaluation.options import refuse
 from agentic_nb.evaluation.variants import Variant
 from agentic_nb.events.status import SKIPPED, SUCCEEDED
 from agentic_nb.events.step_state import StepState
-from agentic_nb.events.values import Usage
+from agentic_nb.events.values import Outcome, Usage
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot, part_name
 from agentic_nb.runtime.workflow import Workflow
-from agentic_nb.spec.definition import ModelAction, Step, WorkflowAction
+from agentic_nb.spec.definition import Definition, ModelAction, Step, WorkflowAction
 from agentic_nb.spec.document import Source
 
 _NOTHING = Usage()
@@ -112,24 +112,11 @@ class Experiment:
             refuse(f'The variant "{step.name}" changes nothing that a step uses.', remedy)
 
     def trials(self, run: Run, variant: Variant) -> Iterator[Trial]:
-        items, definition = run.steps[variant.name].items, variant.definition
-        needs = {name: step.needs for name, step in definition.steps.items()}
-        in_order = [definition.steps[name] for name in TopologicalSorter(needs).static_order()]
+        items, in_order = run.steps[variant.name].items, steps_in_order(variant.definition)
         assert items is not None
         for index, outcome in enumerate(items.outcomes):
-            steps = self._steps(run, variant, index)
-            usage, finishes = _NOTHING, dict.fromkeys(steps, 0.0)
-            for step in in_order if steps else ():
-                state = steps[step.name]
-                for spent in (state.usage, state.saved):
-                    if spent.calls:
-                        usage = spent if usage is _NOTHING else usage + spent
-                start = max([finishes[need] for need in step.needs], default=0)
-                finishes[step.name] = start + _seconds(step, state)
-            error = None if outcome.status is SUCCEEDED else outcome.error or str(outcome.status)
             repeat, case = divmod(index, len(self.cases))
-            seconds = max(finishes.values(), default=0)
-            yield Trial(case, repeat, outcome.best_effort or {}, error, steps, usage, seconds)
+            yield trial_of(in_order, self._steps(run, variant, index), outcome, case, repeat)
 
     def _steps(self, run: Run, variant: Variant, index: int) -> dict[str, StepState]:
         """Where each was really run. There are none if the case's inputs were refused."""
@@ -140,6 +127,31 @@ class Experiment:
             is_shared = state.reason and state.status is not SKIPPED
             steps[name] = states[f"{self.variants[0].name}[{index}]/{name}"] if is_shared else state
         return steps
+
+
+def steps_in_order(definition: Definition) -> list[Step]:
+    needs = {name: step.needs for name, step in definition.steps.items()}
+    return [definition.steps[name] for name in TopologicalSorter(needs).static_order()]
+
+
+def trial_of(
+    in_order: Sequence[Step],
+    steps: Mapping[str, StepState],
+    outcome: Outcome,
+    case: int,
+    repeat: int,
+) -> Trial:
+    usage, finishes = _NOTHING, dict.fromkeys(steps, 0.0)
+    for step in in_order if steps else ():
+        state = steps[step.name]
+        for spent in (state.usage, state.saved):
+            if spent.calls:
+                usage = spent if usage is _NOTHING else usage + spent
+        start = max([finishes[need] for need in step.needs], default=0)
+        finishes[step.name] = start + _seconds(step, state)
+    error = None if outcome.status is SUCCEEDED else outcome.error or str(outcome.status)
+    seconds = max(finishes.values(), default=0)
+    return Trial(case, repeat, outcome.best_effort or {}, error, steps, usage, seconds)
 
 
 def _seconds(step: Step, state: StepState) -> float:

@@ -30,6 +30,7 @@ class RunStarted:
     at: float
     names: Sequence[str]
     sample: int | None = None
+    is_queued: bool = False  # A server has only accepted it. Its worker will resume it.
 
 
 @dataclass(slots=True)
@@ -312,6 +313,27 @@ class Printed:
     output: str | Image
 
 
+# These two are emitted only while a run is traced.
+
+
+@dataclass(slots=True)
+class Sending:
+    step: str
+    item: int | None
+    model: str
+    system: str
+    prompt: str
+    params: Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class Received:
+    step: str
+    item: int | None
+    text: str
+    stop: str
+
+
 Event = (
     RunStarted
     | RunDescribed
@@ -345,6 +367,8 @@ Event = (
     | ModelAsked
     | ReplyGrew
     | Printed
+    | Sending
+    | Received
 )
 
 

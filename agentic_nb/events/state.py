@@ -68,7 +68,8 @@ class RunState(Progress):
     def _run_started(self, event: kinds.RunStarted) -> None:
         if self.started is not None:
             self.restart(event.names)
-        self.status = move("the run", self.status, RUNNING)
+        if not event.is_queued:
+            self.status = move("the run", self.status, RUNNING)
         self.started, self.sample = event.at, event.sample
 
     def _run_described(self, event: kinds.RunDescribed) -> None:
@@ -187,7 +188,7 @@ class RunState(Progress):
         for step, _ in self._lineage(event.step):
             step.why_again = step.why_again or event.reason
 
-    def _for_the_store(self, event: kinds.Event) -> None:
+    def _for_subscribers(self, event: kinds.Event) -> None:
         pass
 
     def _tool_called(self, event: kinds.ToolCalled) -> None:
@@ -266,9 +267,12 @@ _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {
     kinds.Reused: RunState._reused,
     kinds.RanAgain: RunState._ran_again,
     **dict.fromkeys(
-        (kinds.FunctionSeen, kinds.ToolBegun, kinds.Kept, kinds.SpendHeld), RunState._for_the_store
+        (kinds.FunctionSeen, kinds.ToolBegun, kinds.Kept, kinds.SpendHeld),
+        RunState._for_subscribers,
     ),
-    **dict.fromkeys((kinds.Asked, kinds.Answered), RunState._for_the_store),
+    **dict.fromkeys(
+        (kinds.Asked, kinds.Answered, kinds.Sending, kinds.Received), RunState._for_subscribers
+    ),
     kinds.Flagged: RunState._flagged,
     kinds.Routed: RunState._routed,
     kinds.Checked: RunState._checked,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from agentic_nb import host
 from agentic_nb.errors import Forbidden, Problem, WorkflowError
 from agentic_nb.settings.schema import Values
 
@@ -17,7 +18,7 @@ class Fence:
         if values.file_base_dir and not self.base.is_dir():
             message = f"AGENTIC_FILE_BASE_DIR is {values.file_base_dir}, which is no folder."
             raise WorkflowError(Problem(message, "Make it, or correct the setting."))
-        self.home = _resolved(values.home)
+        self.home = values.home_folder
         self.private_folders = (self.home, _resolved(values.secrets_dir))
 
     def path(self, given: str | os.PathLike[str], follow_last_link: bool = True) -> Path:
@@ -70,8 +71,20 @@ class Fence:
         return any(map(_is_private_name, real.relative_to(self.base).parts))
 
 
+class ClosedFence(Fence):
+    def path(self, given: str | os.PathLike[str], follow_last_link: bool = True) -> Path:
+        raise Forbidden(
+            "A run that was started over HTTP can use no file until AGENTIC_FILE_BASE_DIR is set."
+        )
+
+
+def fence_for_run(values: Values) -> Fence:
+    is_closed = host.served.get() and not values.file_base_dir
+    return ClosedFence(values) if is_closed else Fence(values)
+
+
 def _resolved(folder: str) -> Path:
-    return Path(folder).expanduser().resolve()
+    return (host.working_folder() / Path(folder).expanduser()).resolve()
 
 
 def _is_private_name(name: str) -> bool:

@@ -87,6 +87,10 @@ class Chains:
             return "AGENTIC_MODEL", _split(values.model)
         return "the registry", [name for name in TIER_CHAINS[number] if self._has_key(name)]
 
+    @property
+    def packs(self) -> list[str]:
+        return list(dict.fromkeys([*self.values.packs, *self.providers.at_hand, _LOCAL]))
+
     def _in_pack(self, name: str, tier: int) -> list[str]:
         packs = self.values.packs
         if name in packs:
@@ -96,7 +100,7 @@ class Chains:
         if name in self.providers.at_hand or name == _LOCAL:
             listed = [entry for entry in TIER_CHAINS[tier] if entry.partition(":")[0] == name]
             return listed or [f"{name}:{AUTO}"]
-        known = [*packs, *self.providers.at_hand, _LOCAL]
+        known = self.packs
         message = f'AGENTIC_MODEL_PACK is "{name}", but there is no such pack.'
         raise WorkflowError(Problem(message, suggest(name, known)))
 

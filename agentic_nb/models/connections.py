@@ -21,6 +21,7 @@ from agentic_nb.models.messages import Reply, Request
 from agentic_nb.models.openai_chat import OpenAIChat
 from agentic_nb.models.openai_responses import OpenAIResponses
 from agentic_nb.models.streaming import post_streamed
+from agentic_nb.telemetry.context import trace_headers
 from agentic_nb.threads import start_in_thread
 
 ADAPTERS: dict[str, Adapter] = {
@@ -57,13 +58,16 @@ class Connections:
         client, adapter = await self.connect(endpoint), ADAPTERS[endpoint.api]
         body = adapter.body(model.id, _in_words_for(model, request))
         url = _url(endpoint.address, adapter.path)
+        options = {"headers": headers} if (headers := trace_headers.get()) else {}
         try:
             if on_text:
                 content = _encoded({**body, **adapter.streaming})
-                data = await post_streamed(client, url, adapter, content, on_text)
+                data = await post_streamed(
+                    partial(client.post, url, content=content, options=options), adapter, on_text
+                )
             else:
                 # The SDKs' typed methods spend most of a call's CPU time on converting types.
-                raw = await client.post(url, content=_encoded(body), cast_to=bytes)
+                raw = await client.post(url, content=_encoded(body), cast_to=bytes, options=options)
                 data = json.loads(raw)
             if data.get("error"):
                 raise from_body(data["error"], endpoint)

@@ -9,12 +9,12 @@ from agentic_nb.models.faults import Fault, Kind
 
 
 async def post_streamed(
-    client: Any, url: str, adapter: Adapter, content: bytes, on_text: Callable[[str], None]
+    post: Callable[..., Any], adapter: Adapter, on_text: Callable[[str], None]
 ) -> Json:
     """Gives the data that the same request would have had without streaming."""
     import httpx2  # Loaded with the SDK by now.
 
-    response = await client.post(url, content=content, cast_to=httpx2.Response, stream=True)
+    response = await post(cast_to=httpx2.Response, stream=True)
     events = []
     try:
         if "text/event-stream" not in response.headers.get("content-type", ""):

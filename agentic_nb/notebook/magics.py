@@ -23,6 +23,7 @@ from agentic_nb.commands.workflows import list_workflows, validate, workflow_to_
 from agentic_nb.errors import PlainError, Problem, WorkflowError
 from agentic_nb.notebook.interrupts import cancel_on_interrupt
 from agentic_nb.notebook.lines import expand, read_line
+from agentic_nb.notebook.matcher import match_in_workflow
 from agentic_nb.notebook.old_kernels import prevent_lost_requests
 from agentic_nb.notebook.presenting import (
     can_use_canvas,
@@ -53,6 +54,7 @@ def install(shell: InteractiveShell) -> None:
     if await_magics not in shell.input_transformers_post:
         shell.input_transformers_cleanup.insert(0, claim_cell)
         shell.input_transformers_post.append(await_magics)
+        shell.Completer.custom_matchers.append(match_in_workflow)
 
 
 class NotebookFailed(PlainError):

@@ -13,6 +13,7 @@ from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.guard.approvals import Approvals
 from agentic_nb.guard.redaction import Redactor
 from agentic_nb.guard.sanitizer import Sanitizer
+from agentic_nb.runtime.observing import Observer, find_observers
 from agentic_nb.settings.loading import Settings
 from agentic_nb.spec.definition import (
     ApprovalAction,
@@ -55,7 +56,8 @@ class Assembly:
         self.approvals = approvals
         self.redact = redact
         self.journal = journal
-        self._settings = settings
+        self.observers: dict[Step, list[Observer]] = {}
+        self.settings = settings
         self._checked = checked
         self._asker = Asker(approvals, journal)
         self.tape = Tape(journal, redact, self._asker)
@@ -85,6 +87,8 @@ class Assembly:
                 runner = self._runner(definition, step, caps_dollars)
                 if step.escalate:
                     self._escalation.sinks[step] = find_function(step.escalate, definition.source)
+                if step.observers:
+                    self.observers[step] = [*find_observers(step.observers, definition.source)]
                 if step.verify:
                     runner = self._verifying(runner, definition, step, caps_dollars)
                 runners[step.name] = runner
@@ -173,7 +177,7 @@ class Assembly:
     def _door(self) -> "Door":
         from agentic_nb.effects.door import Door
 
-        door = Door(self._settings, self.redact, self.journal.commit)
+        door = Door(self.settings, self.redact, self.journal.commit)
         self._closers.append(door.close)
         return door
 
@@ -181,7 +185,7 @@ class Assembly:
     def _tool_door(self) -> "ToolDoor":
         from agentic_nb.effects.tool_door import ToolDoor
 
-        door = ToolDoor(self._settings, self._consent, self.redact, self._sanitizer, self.tape)
+        door = ToolDoor(self.settings, self._consent, self.redact, self._sanitizer, self.tape)
         self._closers.append(door.close)
         return door
 
@@ -193,4 +197,4 @@ class Assembly:
 
     @cached_property
     def _sanitizer(self) -> Sanitizer:
-        return Sanitizer(self._settings.values.sanitizer, self.redact.surely)
+        return Sanitizer(self.settings.values.sanitizer, self.redact.surely)

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentic_nb.errors import Invalid
 from agentic_nb.runtime.library import find, read_prompt
+from agentic_nb.runtime.observing import is_registered
 from agentic_nb.runtime.snapshot import Snapshot, part_name
 from agentic_nb.spec import limits
 from agentic_nb.spec.definition import Agent, Definition, FunctionAgent, Persona
@@ -84,6 +85,9 @@ class Library:
 
     def check_tool(self, name: str, caller: Source) -> None:
         check_tool(name, caller.namespace)
+
+    def has_observer(self, name: str, caller: Source) -> bool:
+        return is_registered(name, caller.namespace)
 
     def prompt_text(self, path: str, caller: Source) -> str:
         text = read_prompt(path, caller)

@@ -15,7 +15,7 @@ from agentic_nb.guard.redaction import Redactor
 from agentic_nb.runtime.catalogue import StoredLibrary
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot
-from agentic_nb.settings.loading import load_settings
+from agentic_nb.settings.loading import Settings, load_settings
 from agentic_nb.spec.text import fields_of
 from agentic_nb.store.base import Query, Store, Summary
 from agentic_nb.store.opening import open_store
@@ -28,9 +28,13 @@ _SHORTEST_ID = 4
 def get_run(name: str) -> Run:
     """A stored run, by its id, the start of that, or its workflow's name for the newest."""
     settings = load_settings()
-    store, redact = open_store(settings.values), Redactor()
+    store = open_store(settings.values)
+    return stored_run(store, find_run(store, name), settings)
+
+
+def stored_run(store: Store, summary: Summary, settings: Settings) -> Run:
+    redact = Redactor()
     redact.add_keys(settings.variables.keys_at_hand())
-    summary = find_run(store, name)
     values = Values(store, summary.id, redact, settings.values.store_value_mb)
     events = events_of(store, summary)
     subject = subject_of(events, values, redact, summary.status is INTERRUPTED)
@@ -119,10 +123,10 @@ def _readable(events: Sequence[Event], values: Values) -> Iterator[Event]:
             reply = as_reply(event.packed).transcript
             yield kinds.ReplyGrew(event.step, event.item, reply, whole=True)
         else:
-            yield _unpacked(event, values)
+            yield unpacked(event, values)
 
 
-def _unpacked(event: Event, values: Values) -> Event:
+def unpacked(event: Event, values: Values) -> Event:
     if isinstance(event, kinds.StepEnded | kinds.ItemEnded | kinds.RunEnded):
         return replace(event, outcome=_with_values(event.outcome, values))
     if isinstance(event, kinds.ItemsCounted) and event.labels:

@@ -14,11 +14,12 @@ from agentic_nb.events.values import Outcome, StoredInput
 from agentic_nb.runtime import history
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.snapshot import Snapshot
+from agentic_nb.spec.inputs import Input
 from agentic_nb.spec.text import quantity
 from agentic_nb.store.base import Release, StoreError, Summary
 from agentic_nb.store.code import OWN_CODE
 from agentic_nb.store.digests import digest, fingerprint, loose_digest
-from agentic_nb.store.values import withheld
+from agentic_nb.store.values import Values, withheld
 from agentic_nb.threads import start_in_thread
 from agentic_nb.tools.declaration import traits_of
 from agentic_nb.views.subject import Subject
@@ -37,6 +38,14 @@ def summary_of(subject: Subject) -> Summary:
         usage.cost,
         state.sample,
     )
+
+
+def stored_input(
+    declared: Input, value: Any, origin: str, values: Values, file: str | None
+) -> StoredInput:
+    if declared.secret:
+        return StoredInput(origin, withheld("it is secret"))
+    return StoredInput(origin, values.pack_any(value), loose_digest(value), file)
 
 
 @dataclass
@@ -110,11 +119,11 @@ class Keeping:
         return fingerprint(self.journal.functions[name], is_strict=False)
 
     def _input(self, name: str) -> StoredInput:
-        value, origin = self.subject.inputs[name], self.subject.input_origins[name]
-        if self.subject.definition.inputs[name].secret:
-            return StoredInput(origin, withheld("it is secret"))
-        packed = self.journal.values.pack_any(value)
-        return StoredInput(origin, packed, loose_digest(value), self.files.get(name))
+        subject, values = self.subject, self.journal.values
+        value, origin = subject.inputs[name], subject.input_origins[name]
+        return stored_input(
+            subject.definition.inputs[name], value, origin, values, self.files.get(name)
+        )
 
     def _changes(self, resumption: Resumption, inputs: Mapping[str, Any]) -> Iterator[str]:
         earlier = resumption.described

@@ -2,9 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from agentic_nb import host
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.guard.fence import Fence
 from agentic_nb.settings.loading import load_settings
@@ -18,28 +20,32 @@ _PACKAGE = Path(__file__).parent.parent
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
 _defined: dict[str, Source] = {}
+_in_other_notebook: ContextVar[dict[str, Source]] = ContextVar("in_other_notebook")
 
 
 def define(name: str, source: Source) -> None:
-    _defined.pop(name, None)  # So that the newest is last.
-    _defined[name] = source
+    defined = _in_other_notebook.get(_defined)
+    defined.pop(name, None)  # So that the newest is last.
+    defined[name] = source
 
 
 @contextlib.contextmanager
 def apart_from_this_kernel() -> Iterator[None]:
     """For checking another notebook, whose cells define workflows of their own."""
-    ours = dict(_defined)
-    _defined.clear()
+    earlier = _in_other_notebook.set({})
     try:
         yield
     finally:
-        _defined.clear()
-        _defined.update(ours)
+        _in_other_notebook.reset(earlier)
+
+
+def own_folder() -> Path:
+    return host.working_folder() / "workflows"
 
 
 def available(beside: Path | None = None) -> dict[str, Source | Path]:
-    found: dict[str, Source | Path] = dict(_defined)
-    for folder in filter(None, (beside, Path("workflows"), SHIPPED / "workflows")):
+    found: dict[str, Source | Path] = dict(_in_other_notebook.get(_defined))
+    for folder in filter(None, (beside, own_folder(), SHIPPED / "workflows")):
         for path in sorted(folder.glob("*.y*ml")):
             if path.suffix in _SUFFIXES:
                 found.setdefault(path.stem, path)
@@ -49,7 +55,9 @@ def available(beside: Path | None = None) -> dict[str, Source | Path]:
 def origin_of(found: Source | Path) -> str:
     if isinstance(found, Source):
         return "this notebook"
-    return "shipped" if found.parent == SHIPPED / "workflows" else str(found)
+    if found.parent == SHIPPED / "workflows":
+        return "shipped"
+    return f"workflows/{found.name}" if found.parent == own_folder() else str(found)
 
 
 def find(target: str | Path, namespace: Mapping[str, Any], beside: Path | None = None) -> Source:
@@ -63,7 +71,9 @@ def find(target: str | Path, namespace: Mapping[str, Any], beside: Path | None =
     if isinstance(target, str) and target in known:
         found = known[target]
     elif isinstance(target, Path) or path.suffix.lower() in _SUFFIXES or len(path.parts) > 1:
-        found = beside / path if beside and (beside / path).exists() else path
+        found = (
+            beside / path if beside and (beside / path).exists() else host.working_folder() / path
+        )
     else:
         remedy = suggest(target, known, "Or give the path of a .yaml file.")
         raise Invalid(f'can\'t find a workflow named "{target}".', remedy)
@@ -79,7 +89,11 @@ def _read_within_limit(path: Path) -> str:
 
 
 def prompt_folders(caller: Source) -> list[Path]:
-    roots = caller.path and caller.path.parent, Path.cwd(), Fence(load_settings().values).base
+    roots = (
+        caller.path and caller.path.parent,
+        host.working_folder(),
+        Fence(load_settings().values).base,
+    )
     return list(dict.fromkeys(root.resolve() for root in roots if root))
 
 

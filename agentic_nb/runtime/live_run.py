@@ -15,8 +15,10 @@ from agentic_nb.events.stream import EventStream
 from agentic_nb.events.values import Decision, Gate, Outcome
 from agentic_nb.runtime.assembly import Assembly
 from agentic_nb.runtime.keeping import Keeping, summary_of
+from agentic_nb.runtime.observing import Observer, Observers, telemetry_for
 from agentic_nb.runtime.packages import package_versions
 from agentic_nb.runtime.run import Run
+from agentic_nb.telemetry.context import current_run
 
 
 class LiveRun(Run):
@@ -40,9 +42,24 @@ class LiveRun(Run):
         self.events.subscribe(journal.recorder.note)
         if journal.past:
             self.events.subscribe(journal.past.note)
+        self._execution.is_traced = parts.settings.values.tracing
+        for subscriber in telemetry_for(self.subject, parts.settings.values):
+            self.events.subscribe(subscriber)
+        self._observers: Observers | None = None
+        if parts.observers:
+            self.subscribe()
 
     async def execute(self) -> None:
         """Runs to the end, once. How it ended is in `status`."""
+        earlier = current_run.set(self.id)
+        try:
+            await self._execute()
+            if self._observers:
+                await self._observers.close()
+        finally:
+            current_run.reset(earlier)
+
+    async def _execute(self) -> None:
         definition, keeping, emit = self.subject.definition, self.keeping, self.events.emit
         emit(RunStarted(time.time(), list(definition.steps), self._sample))
         outcome = Outcome(CANCELLED, error="The run was cancelled.")
@@ -68,6 +85,13 @@ class LiveRun(Run):
             keeping.release()
             self._ended.set()
             await self._parts.close()
+
+    def subscribe(self, *observers: Observer) -> None:
+        """From now on each is called with every `RunEvent`."""
+        if self._observers is None:
+            self._observers = Observers(self.subject, self._parts.observers)
+            self.events.subscribe(self._observers)
+        self._observers.of_the_run += observers
 
     def watch(self, watcher: Watcher) -> None:
         """From now on, steps report their inputs, prompts and prints."""

@@ -1,8 +1,8 @@
 """How a run is to go. They mirror the flags."""
 
 import os
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypedDict
 
 from agentic_nb.errors import Problem, WorkflowError, suggest
 
@@ -18,6 +18,7 @@ class Options(TypedDict, total=False):
     resume: str | None
     replay: str | os.PathLike[str] | None
     live_on_miss: bool
+    observers: Sequence[str | Callable[[Any], object]]
 
 
 def check_options(options: Options) -> None:

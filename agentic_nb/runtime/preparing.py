@@ -10,7 +10,7 @@ from typing import Any
 from agentic_nb import host
 from agentic_nb.effects.cache import Cache, Policy
 from agentic_nb.effects.journal import Journal
-from agentic_nb.errors import Problem, WorkflowError, suggest
+from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.events.kinds import without_items
 from agentic_nb.events.state import RunState
 from agentic_nb.guard.approvals import Approvals
@@ -21,6 +21,7 @@ from agentic_nb.runtime.history import find_run
 from agentic_nb.runtime.keeping import Keeping
 from agentic_nb.runtime.likeness import Resumables, Wanted
 from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.runtime.observing import Observer, find_observers
 from agentic_nb.runtime.options import Names, Options, check_options
 from agentic_nb.runtime.replaying import Recording, open_replay, stand_ins_for_secrets
 from agentic_nb.runtime.resuming import Resumption
@@ -68,7 +69,7 @@ def prepare(
     bound, restored = None, {}
     if resumables and not resume:
         bound = bind_inputs(definition.name, definition.inputs, given, variables)
-        only = _known(only, definition.steps, "step", definition)
+        only = known_names(only, definition.steps, "step", definition)
         resume = resumables.choose(Wanted(definition, loaded.snapshot, bound[0], only, sample))
     with contextlib.ExitStack() as undo:
         run_id, resumption = _take_up(store, resume, definition)
@@ -85,13 +86,13 @@ def prepare(
         if resumption:
             origins |= {name: resumption.described.inputs[name].origin for name in restored}
         redact.add(definition.secrets_among(inputs))
-        chosen = _known(only, definition.steps, "step", definition)
+        chosen = known_names(only, definition.steps, "step", definition)
         wanted = Wanted(definition, loaded.snapshot, inputs, chosen, sample)
         replay = open_replay(asked, wanted) if asked else None
 
         recorder = Recorder(store, values, resumption.events if resumption else ())
         cache = Cache(store, values, recorder, _policy(definition, settings, options))
-        past = resumption.past if resumption else None
+        past = resumption.past if resumption and resumption.has_run else None
         journal = Journal(store, values, recorder, cache, past, replay)
         approvals = _approvals(definition, settings, options.get("approve") or ())
         parts = Assembly(settings, approvals, redact, journal, loaded.checked)
@@ -99,10 +100,21 @@ def prepare(
 
         state = resumption.state if resumption else RunState(definition.steps)
         subject = Subject(definition, state, redact, inputs, origins, run_id)
-        files = _table_files(definition, {**(variables or {}), **given})
+        files = table_files(definition, {**(variables or {}), **given})
         keeping = Keeping(subject, journal, loaded.snapshot, files, chosen, resumption)
+        run = LiveRun(keeping, parts, runners, sample)
+        if observers := options.get("observers"):
+            run.subscribe(*_observers(observers, definition))
         undo.pop_all()
-    return LiveRun(keeping, parts, runners, sample)
+    return run
+
+
+def _observers(given: Any, definition: Definition) -> list[Observer]:
+    try:
+        listed = given if isinstance(given, list | tuple) else [given]
+        return list(find_observers(listed, definition.source))
+    except Invalid as fault:
+        raise WorkflowError(Problem(f"The run {fault.message}", fault.remedy)) from None
 
 
 def _take_up(
@@ -128,7 +140,7 @@ def _policy(definition: Definition, settings: Settings, options: Options) -> Pol
 def _approvals(definition: Definition, settings: Settings, approve: Names) -> Approvals:
     named = dict.fromkeys(settings.values.approved_gates, "AGENTIC_APPROVE")
     if approve:
-        gates = _known(approve, dict(definition.gates()), "gate", definition)
+        gates = known_names(approve, dict(definition.gates()), "gate", definition)
         named |= dict.fromkeys(gates, "--approve")
     return Approvals(named)
 
@@ -140,14 +152,16 @@ def _needed_for(chosen: list[str], definition: Definition) -> Iterable[Step]:
     return [step for step in definition.steps.values() if step.name in needed]
 
 
-def _table_files(definition: Definition, given: Mapping[str, Any]) -> dict[str, str]:
+def table_files(definition: Definition, given: Mapping[str, Any]) -> dict[str, str]:
     tables = (name for name, spec in definition.inputs.items() if spec.type == "table")
     return {
         n: str(Path(given[n]).resolve()) for n in tables if isinstance(given.get(n), str | PurePath)
     }
 
 
-def _known(given: Names, known: Collection[str], noun: str, definition: Definition) -> list[str]:
+def known_names(
+    given: Names, known: Collection[str], noun: str, definition: Definition
+) -> list[str]:
     texts = [given] if isinstance(given, str) else given
     lists = ([text] if text in known else text.split(",") for text in texts)
     names = [name.strip() for listed in lists for name in listed]

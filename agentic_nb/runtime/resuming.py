@@ -1,10 +1,13 @@
 """Takes up a stored run: its lock, its past, and the inputs that it was given."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentic_nb.errors import Problem, WorkflowError
+from agentic_nb.events.kinds import RunStarted
+from agentic_nb.events.status import INTERRUPTED, PENDING
 from agentic_nb.guard.redaction import Redactor
 from agentic_nb.runtime import history, library
 from agentic_nb.runtime.snapshot import Snapshot
@@ -19,7 +22,8 @@ class Resumption:
     """It holds the run from when it is made, so that no two processes go on with one run."""
 
     def __init__(self, store: Store, summary: Summary) -> None:
-        self.release = store.claim(summary)
+        is_dead = summary.status is INTERRUPTED
+        self.release = store.claim(replace(summary, status=PENDING) if is_dead else summary)
         try:
             events = history.events_of(store, summary)
             self.past = Past([*store.answers(summary.id), *events])
@@ -29,6 +33,7 @@ class Resumption:
         self.events = events
         self.described = history.last_description(events)
         self.state = history.folded(events)
+        self.has_run = any(type(e) is RunStarted and not e.is_queued for e in events)
 
     def stored_inputs(
         self,
@@ -46,7 +51,7 @@ class Resumption:
                 continue
             value, loss = values.unpack(stored.packed)
             if stored.file and Path(stored.file).exists():
-                restored[name] = stored.file
+                restored[name] = Path(stored.file)
             elif loss is None:
                 restored[name] = value
             elif name not in variables:

@@ -123,12 +123,12 @@ class Run(Drawable):
     ) -> None:
         """Answers a waiting gate, now or for a resume. A tool call's has the name of its step."""
         decision = Decision(True, host.user_name(), comment, for_the_rest=for_the_rest)
-        self._answer(gate, decision, edits or {})
+        self.answer(gate, decision, edits or {})
 
     def reject(self, gate: str, comment: str = "") -> None:
-        self._answer(gate, Decision(False, host.user_name(), comment), {})
+        self.answer(gate, Decision(False, host.user_name(), comment), {})
 
-    def _answer(self, path: str, decision: Decision, edits: Mapping[str, Any]) -> None:
+    def answer(self, path: str, decision: Decision, edits: Mapping[str, Any]) -> None:
         waiting = self.waiting
         try:
             if path not in waiting:

@@ -88,8 +88,8 @@ class Workflow(Drawable):
 
     def __init__(self, source: Source, earlier: Snapshot | None = None) -> None:
         self._earlier = earlier
-        self._loaded = Loaded.of(source, earlier)
-        self.definition = self._loaded.definition
+        self.loaded = Loaded.of(source, earlier)
+        self.definition = self.loaded.definition
         self.subject = Subject(self.definition, RunState(self.definition.steps))
 
     @property
@@ -131,7 +131,7 @@ class Workflow(Drawable):
         self, inputs: Inputs = None, *, variables: Inputs = None, **options: Unpack[Options]
     ) -> LiveRun:
         """A run that has not started, with everything checked that can be."""
-        loaded = self._loaded
+        loaded = self.loaded
         if self.definition.children:  # A child's cell or file may have changed since the load.
             loaded = Loaded.of(self.definition.source, self._earlier)
         if (overseer := Workflow.overseer) is None:

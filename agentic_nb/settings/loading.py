@@ -58,6 +58,8 @@ def load_settings() -> Settings:
         values = _validated(json.dumps(from_files, default=str), *in_force.items())
     except ValidationError as error:
         raise WorkflowError(*(_problem(fault, dotenv) for fault in error.errors())) from None
+    if (request := host.served.get()) and request.settings:
+        values = values.model_copy(update=request.settings)
     in_folder = {
         name: Variable(name, str(value).strip(), str(_DOTENV if name in dotenv else _TOML))
         for name, value in written.items()
@@ -106,22 +108,22 @@ def _problem(fault: ErrorDetails, dotenv: Mapping[str, Any]) -> Problem:
 
 
 def _read_dotenv() -> dict[str, Any]:
-    if not _DOTENV.is_file():
+    if not (path := host.working_folder() / _DOTENV).is_file():
         return {}
     try:
-        values = dotenv_values(_DOTENV, interpolate=False, encoding="utf-8-sig")
+        values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise _unreadable(_DOTENV, error) from None
     return {name: value for name, value in values.items() if value and value.strip()}
 
 
 def _read_toml() -> dict[str, Any]:
-    if not _TOML.is_file():
+    if not (path := host.working_folder() / _TOML).is_file():
         return {}
     import tomllib
 
     try:
-        values = tomllib.loads(_TOML.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise _unreadable(_TOML, error) from None
     if problems := [

@@ -1,7 +1,9 @@
 """The settings, and what each may hold."""
 
 import json
+import re
 import shlex
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -12,6 +14,8 @@ from pydantic_settings import (
     PydanticBaseSettingsSource,
     SettingsConfigDict,
 )
+
+from agentic_nb import host
 
 TIERS = (1, 2, 3, 4, 5)
 
@@ -43,6 +47,13 @@ def _listed(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.lstrip().startswith("[") else value.replace(",", " ").split()
+
+
+def _origins(listed: list[str]) -> list[str]:
+    origins = [origin.lower().rstrip("/") for origin in listed]
+    if not all(origin == "*" or re.fullmatch(r"https?://[^/*]+", origin) for origin in origins):
+        raise ValueError("each must be an origin such as https://app.example, or *")
+    return origins
 
 
 def _words(value: Any) -> Any:
@@ -144,6 +155,18 @@ class Values(BaseSettings):
     mcp_servers: Annotated[dict[str, McpServer], NoDecode, _TABLE] = Field(default_factory=dict)
     sanitizer: Annotated[dict[str, Sanitizing], NoDecode, _TABLE] = Field(default_factory=dict)
 
+    tracing: bool = False
+    metrics: bool = False
+    log_format: Literal["text", "json"] | None = None
+    workers: int = Field(default=2, ge=1, le=256)
+    runs_per_worker: int = Field(default=16, ge=1, le=1000)
+    queue_size: int = Field(default=256, ge=1, le=10_000)
+    request_mb: float = Field(default=10, gt=0, le=200)
+    rate_limit: int = Field(default=6000, ge=1)  # Requests a minute, from one client.
+    cors_origins: Annotated[Names, AfterValidator(_origins)] = Field(default_factory=list)
+    trust_proxy: bool = False
+    oidc_issuer: Annotated[str, AfterValidator(checked_address)] | None = None
+    oidc_audience: str | None = None
     approve: str = ""
     tools_allow: Names = Field(default_factory=list)
     child_variables: Names = Field(default_factory=list)
@@ -160,6 +183,10 @@ class Values(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
+
+    @property
+    def home_folder(self) -> Path:
+        return (host.working_folder() / Path(self.home).expanduser()).resolve()
 
     @property
     def approved_gates(self) -> list[str]:

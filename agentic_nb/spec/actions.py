@@ -27,7 +27,7 @@ from agentic_nb.spec.document import Place, Source, Where
 from agentic_nb.spec.expressions import Evaluator, constant
 from agentic_nb.spec.functions import check_target
 from agentic_nb.spec.references import Compiler
-from agentic_nb.spec.schema import StepKeys, VerifyKeys
+from agentic_nb.spec.schema import StepKeys, VerifyKeys, key_names
 
 _KIND_OF_KEY = {
     "python": "python",
@@ -81,6 +81,13 @@ def kind_of(data: Mapping[Any, Any], compiler: Compiler) -> str | None:
             message = f"has `{key}`, which doesn't apply to `{keys[0]}` steps."
             compiler.place.at(key).error(message, "Remove it.", at_key=True)
     return kind
+
+
+def keys_beside(present: Collection[str]) -> list[str]:
+    """The keys that a step with these can have."""
+    kinds = {_KIND_OF_KEY[key] for key in present if key in _KIND_OF_KEY}
+    takers = {key: (kind,) for key, kind in _KIND_OF_KEY.items()} | _KINDS_THAT_TAKE
+    return [key for key in key_names(StepKeys) if kinds <= {*takers.get(key, kinds)}]
 
 
 def known_outputs(action: Action | None, keys: StepKeys) -> Collection[str] | None:

@@ -7,6 +7,7 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
+from agentic_nb import host
 from agentic_nb.errors import Invalid, Severity, StepFailure
 from agentic_nb.events.values import Attachment
 from agentic_nb.spec import limits
@@ -65,7 +66,8 @@ def _read(path: str | os.PathLike[str]) -> bytes:
     shown = shorten(os.fspath(path), 200)
     if re.match(r"https?://", shown):
         raise Invalid(f"attaches the address {shown}.", "Download it in an earlier step.")
-    if not os.path.isfile(found := os.path.expanduser(path)):  # noqa: PTH111, PTH113
+    found = os.path.expanduser(host.named_file(path))  # noqa: PTH111
+    if not os.path.isfile(found):  # noqa: PTH113
         raise Invalid(f"attaches {shown}, but there is no such file.", _REMEDY)
     try:
         with Path(found).open("rb") as file:

@@ -172,6 +172,7 @@ class Step:
     loop_max: Evaluator = _ONCE
     verify: Verify | None = None
     escalate: str | None = None
+    observers: tuple[str, ...] = ()
 
     def tolerates(self, outcome: Outcome) -> bool:
         """With `for_each`, `on_error: continue` is for bad items, and not for a step cut short."""
@@ -289,3 +290,6 @@ class Catalogue(Protocol):
     def prompt_text(self, path: str, caller: Source) -> str: ...
 
     def check_tool(self, name: str, caller: Source) -> None: ...
+
+    def has_observer(self, name: str, caller: Source) -> bool:
+        """Any other is a function of the user's."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
+from agentic_nb import host
 from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.spec import frames
 from agentic_nb.spec.table_files import read_table
@@ -121,6 +122,10 @@ def bind_inputs(
             if value is None and spec.required and not (name in given and spec.type == "any"):
                 ways = "a notebook variable of that name, " if variables is not None else ""
                 raise Invalid("has no value.", f"Give it {ways}a default, or --input {name}=VALUE.")
+            if spec.type == "table" and origins[name] == "call" and isinstance(value, str):
+                value = host.named_file(value)
+            elif spec.type == "table" and isinstance(value, str):
+                value = host.working_folder() / value
             values[name] = None if value is None else spec.convert(value)
         except Invalid as fault:
             origin = ", from the notebook variable," if origins[name] == "notebook" else ""

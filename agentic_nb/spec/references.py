@@ -11,7 +11,7 @@ from agentic_nb.spec.document import Place
 from agentic_nb.spec.expressions import Compiled, Evaluator, constant
 from agentic_nb.spec.scope import STEP_FIELDS, Path, Scope, spell
 
-_DECISION_FIELDS = ("approved", "comment", "by", "at", "edited", "content_hash")
+DECISION_FIELDS = ("approved", "comment", "by", "at", "edited", "content_hash")
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,9 +172,9 @@ class Names:
             case ["decision", *_] if not step.is_gate:
                 message = f'reads {start}.decision, but "{name}" is not an approval or a tool.'
                 raise Invalid(message, f"Read {start}.status.")
-            case ["decision", str(part), *_] if part not in _DECISION_FIELDS:
+            case ["decision", str(part), *_] if part not in DECISION_FIELDS:
                 message = f"reads {spell(path[:4])}, which a decision doesn't have."
-                raise Invalid(message, suggest(part, _DECISION_FIELDS))
+                raise Invalid(message, suggest(part, DECISION_FIELDS))
 
     @staticmethod
     def _remedy(root: str, name: Any, known: Collection[str], otherwise: str = "") -> str:

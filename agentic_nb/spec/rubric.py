@@ -83,7 +83,7 @@ class Criterion(Keys):
         return self.scorer is None and bool(self.seconds or self.usd or is_about_the_run)
 
 
-class _RubricKeys(Keys):
+class RubricKeys(Keys):
     rubric_id: str = Field("", description="text")
     scoring_profile: str = Field("default", description="default, strict or lenient")
     criteria: list[dict[str, Any]] = Field(default_factory=list, description="a list of mappings")
@@ -98,7 +98,7 @@ class Rubric:
 
 
 def read_rubric(data: Mapping[str, Any], place: Place, steps: Collection[str]) -> Rubric:
-    keys = read_keys(_RubricKeys, data, place)
+    keys = read_keys(RubricKeys, data, place)
     chosen = keys.scoring_profile.lower()
     if chosen not in (*PROFILES, *_ARP_PROFILES):
         message = f'has the unknown profile "{keys.scoring_profile}".'

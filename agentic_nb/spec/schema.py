@@ -120,6 +120,7 @@ class StepKeys(Keys):
     )
 
     verify: dict[str, Any] | None = Field(None, description="a mapping such as {agent: validator}")
+    observers: Names = Field(default_factory=list, description="a list of functions' names")
     escalate: str = Field("", description=_FUNCTION)
 
     python: str = Field("", description=_FUNCTION)

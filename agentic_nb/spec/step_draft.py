@@ -37,6 +37,10 @@ class StepDraft:
             self._verify = read_verify(keys.verify, kind, actions, compiler)
         if keys.escalate:
             actions.check_function(keys.escalate, place.at("escalate"))
+        for position, observer in enumerate(keys.observers):
+            if not actions.catalogue.has_observer(observer, actions.source):
+                where = ("observers", position)[: 1 + isinstance(data["observers"], list)]
+                actions.check_function(observer, place.at(*where))
         self.outputs = self._read_outputs()
         self.outline = Outline(
             self.name,
@@ -166,4 +170,5 @@ class StepDraft:
             loop_max=self._loop_max,
             verify=self._verify,
             escalate=keys.escalate or None,
+            observers=tuple(keys.observers),
         )

@@ -19,6 +19,7 @@ _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,3})?")
 _CLEAR_COMMA = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 _NO_NUMBER = {"", "nan", "na", "n/a", "#n/a", "null"}
 
 

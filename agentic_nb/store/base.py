@@ -15,9 +15,13 @@ class StoreError(WorkflowError):
     """The store can't be read or written."""
 
 
-def in_use(run: str) -> WorkflowError:
+class InUse(WorkflowError):
+    """Another process has the run."""
+
+
+def in_use(run: str) -> InUse:
     message = f"The run {run} is going on, here or in another process."
-    return WorkflowError(Problem(message, "Wait for it to end, or cancel it there."))
+    return InUse(Problem(message, "Wait for it to end, or cancel it there."))
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,15 @@ class Store(Protocol):
         """Commits all of these, or none."""
 
     def events(self, run: str) -> list[Event]: ...
+
+    def news(self, run: str, after: int) -> tuple[list[Event], int]:
+        """Some of the events after a position, which is 0 at first, and the position after them."""
+
+    def position(self, run: str) -> int:
+        """The one after its last event."""
+
+    def check(self) -> None:
+        """That it can be written to."""
 
     def runs(self, query: Query) -> list[Summary]:
         """Newest first. One that ought to be going on, but is nobody's, is `interrupted`."""

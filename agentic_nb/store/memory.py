@@ -67,6 +67,16 @@ class MemoryStore:
     def events(self, run: str) -> list[Event]:
         return list(self._runs[run].events) if run in self._runs else []
 
+    def news(self, run: str, after: int) -> tuple[list[Event], int]:
+        events = self._runs[run].events[after:] if run in self._runs else []
+        return events, after + len(events)
+
+    def position(self, run: str) -> int:
+        return len(self._runs[run].events) if run in self._runs else 0
+
+    def check(self) -> None:
+        pass
+
     def runs(self, query: Query) -> list[Summary]:
         found = (
             summary

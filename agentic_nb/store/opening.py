@@ -1,6 +1,7 @@
 """The store that the settings name. It stays open between runs."""
 
 import os
+import threading
 from pathlib import Path
 
 from agentic_nb.settings.schema import Values
@@ -10,24 +11,37 @@ from agentic_nb.store.sqlite import SqliteStore
 
 _memory = MemoryStore()
 _of_replays = MemoryStore()
-_last_opened: tuple[object, SqliteStore] | None = None
+_opened: dict[object, SqliteStore] = {}  # Jupyter's server looks into several folders by turns.
+_KEPT_OPEN = 8
+_opening = threading.Lock()
 
 
 def open_store(values: Values, is_offline: bool = False) -> Store:
     """A replay that makes no call has nothing worth keeping, and leaves the user's store alone."""
-    global _last_opened
     if is_offline or (values.replay and not values.live_on_miss):
         return _of_replays
     if values.store == "memory":
         return _memory
-    path = Path(values.home).expanduser().resolve() / "runs.sqlite"
-    opened = _last_opened
-    if opened and opened[0] == _identity(path):
-        opened[1].database.check_version()  # A newer program may have been here since.
-        return opened[1]
+    path = _file(values)
+    if store := _opened.get(_identity(path)):
+        store.database.check_version()  # A newer program may have been here since.
+        return store
     store = SqliteStore(path)
-    _last_opened = _identity(path), store
-    return store
+    with _opening:
+        for old in list(_opened)[: -_KEPT_OPEN + 1]:
+            del _opened[old]
+        return _opened.setdefault(_identity(path), store)
+
+
+def store_to_read(values: Values) -> Store:
+    """It makes none where there is none."""
+    return (
+        open_store(values) if values.store != "sqlite" or _file(values).exists() else MemoryStore()
+    )
+
+
+def _file(values: Values) -> Path:
+    return values.home_folder / "runs.sqlite"
 
 
 def _identity(path: Path) -> object:

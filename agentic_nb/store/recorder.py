@@ -18,7 +18,7 @@ from agentic_nb.store.values import Values
 
 _NO_HURRY_SECONDS = 0.05
 _TOOL_CHARACTERS = 20_000
-_ONLY_FOR_WATCHERS = frozenset(get_args(TraceEvent))
+_ONLY_FOR_WATCHERS = frozenset({*get_args(TraceEvent), kinds.Sending, kinds.Received})
 _IN_THE_SUMMARY = frozenset(
     {kinds.RunStarted, kinds.RunEnded, kinds.GateOpened, kinds.GateClosed, kinds.ModelCalled}
 )

@@ -22,6 +22,7 @@ FORMAT = 1
 
 # A batch's number is its run's number * _SPAN + its own, so a commit writes to no index.
 _SPAN = 2**32
+_BATCHES_AT_ONCE = 200
 _LAST_COMMIT_SECONDS = 0.01  # A run ends just before its last replies are written.
 _TABLES = """
     CREATE TABLE IF NOT EXISTS runs (
@@ -68,9 +69,7 @@ class SqliteStore:
                 self._forget_owner(earlier)
                 database.execute(_SAVE_RUN, dataclasses.astuple(summary))
                 database.execute("UPDATE runs SET owner = ? WHERE id = ?", (owner.name, summary.id))
-                first, last = _batches_of(database, summary.id)
-                newest = "SELECT max(number) FROM batches WHERE number BETWEEN ? AND ?"
-                self._next_batch[summary.id] = (_one(database, newest, first, last) or first) + 1
+                self._next_batch[summary.id] = _newest_batch(database, summary.id) + 1
             undo.callback(self._next_batch.pop, summary.id)
             return undo.pop_all().close
 
@@ -93,6 +92,21 @@ class SqliteStore:
         with self.database as database:
             query = "SELECT events FROM batches WHERE number BETWEEN ? AND ? ORDER BY number"
             return self._decoded(database.execute(query, _batches_of(database, run)).fetchall())
+
+    def news(self, run: str, after: int) -> tuple[list[Event], int]:
+        with self.database as database:
+            first = _batches_of(database, run)[0] + after + 1
+            query = "SELECT events FROM batches WHERE number BETWEEN ? AND ? ORDER BY number"
+            rows = database.execute(query, (first, first + _BATCHES_AT_ONCE - 1)).fetchall()
+        return self._decoded(rows), after + len(rows)
+
+    def position(self, run: str) -> int:
+        with self.database as database:
+            return _newest_batch(database, run) % _SPAN
+
+    def check(self) -> None:
+        with self.database as database:
+            database.execute(f"PRAGMA user_version = {FORMAT}")
 
     def runs(self, query: Query) -> list[Summary]:
         prefix = query.id_prefix
@@ -194,6 +208,12 @@ def _one(database: sqlite3.Connection, query: str, *values: Any) -> Any:
 def _batches_of(database: sqlite3.Connection, run: str) -> tuple[int, int]:
     first = (_one(database, "SELECT number FROM runs WHERE id = ?", run) or 0) * _SPAN
     return first, first + _SPAN - 1
+
+
+def _newest_batch(database: sqlite3.Connection, run: str) -> int:
+    first, last = _batches_of(database, run)
+    newest = "SELECT max(number) FROM batches WHERE number BETWEEN ? AND ?"
+    return int(_one(database, newest, first, last) or first)
 
 
 def _bytes_in_use(database: sqlite3.Connection) -> int:

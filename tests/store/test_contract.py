@@ -46,6 +46,18 @@ def test_events_come_back_in_order_and_to_their_own_run(store):
         release()
 
 
+def test_news_are_the_events_after_a_position(store):
+    release = store.claim(Summary("a", "w", RUNNING, 1))
+    store.check()
+    position = 0
+    for number in range(3):
+        store.append("a", [StepStarted("s", number), StepStarted("t", number)], {}, None)
+        events, position = store.news("a", position)
+        assert events == [StepStarted("s", number), StepStarted("t", number)]
+    assert (store.position("a"), store.news("a", position)) == (position, ([], position))
+    release()
+
+
 def test_a_run_has_one_owner_and_without_any_is_interrupted(store):
     summary = Summary("a", "w", RUNNING, 1)
     release = store.claim(summary)

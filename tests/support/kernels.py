@@ -12,6 +12,7 @@ from jupyter_client.manager import start_new_kernel
 
 PATIENCE = 60
 OUR_VARIABLES = ("AGENTIC_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_API", "AZURE_", "OLLAMA_")
+OUR_VARIABLES += ("OTEL_", "TRACEPARENT")
 VERSIONS = ("newest", "7.3.0", "7.0.1", "6.29.5")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-_WORKFLOW = re.compile(r"((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%workflow(?:[ \t]+(.*))?(?:\n|$)")
+WORKFLOW_MAGIC = re.compile(r"((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%workflow(?:[ \t]+(.*))?(?:\n|$)")
 _RUN_LINE = re.compile(r"(?m)^[ \t]*(?:[\w, ]+=[ \t]*)?%workflow[ \t]+(run[ \t].*)")
 _ESCAPE = re.compile(r"(?m)^([ \t]*)(?:([\w, ]+=)[ \t]*)?[%!](?![= ]).*|^.*\?$")
 _RUNS_PYTHON = re.compile(r"\s*%%(time|capture|prun)\b")
@@ -32,7 +32,7 @@ def code_cells(notebook: Any) -> Iterator[Cell]:
         source, tags = cell.source.replace("\r\n", "\n"), list(cell.metadata.get("tags", ()))
         if cell.cell_type != "code" or "skip-execution" in tags:
             continue
-        if magic := _WORKFLOW.match(source):
+        if magic := WORKFLOW_MAGIC.match(source):
             yield Cell(number, tags, magic[2] or "", f"{magic[1]}\n{source[magic.end() :]}")
         elif _RUNS_PYTHON.match(source) or not source.lstrip().startswith("%%"):
             tree = _parsed(source) or _parsed(_ESCAPE.sub(r"\1\2...", source))

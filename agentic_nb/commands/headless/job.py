@@ -78,10 +78,12 @@ def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
     target = getattr(arguments, "run" if arguments.command == "resume" else "target", None)
     if arguments.command not in ("run", "resume", "sweep") or not is_notebook(target):
         return None
-    for flag in ("only", "sample", "fresh"):
+    for flag in ("only", "sample", "fresh", "observers"):
         if getattr(arguments, flag, None):
             remedy = "Put it on the %%workflow line of the cell that it is meant for."
-            raise WorkflowError(Problem(f"--{flag} doesn't apply to a whole notebook.", remedy))
+            raise WorkflowError(
+                Problem(f"--{flag.removesuffix('s')} doesn't apply to a whole notebook.", remedy)
+            )
     goes_on = arguments.command == "resume" or getattr(arguments, "resume", None)
     if arguments.live_on_miss and not (arguments.replay or os.getenv("AGENTIC_REPLAY") or goes_on):
         raise WorkflowError(Problem("--live-on-miss is for a replay.", "Add --replay FILE."))

@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,26 +23,35 @@ def validate_notebook(path: Path) -> list[Workflow]:
     cells = list(code_cells(read_notebook(path)))
     for folder in dict.fromkeys((Path.cwd(), path.absolute().parent)):
         with contextlib.chdir(folder), library.apart_from_this_kernel():
-            check = _Check(cells, path)
+            check = _Check(cells)
         if not check.problems:
             return check.workflows
-    raise WorkflowError(*check.problems)
+    raise WorkflowError(
+        *(
+            replace(problem, source=f"{path}, cell {number}, {problem.source}".strip(", "))
+            for number, problems in check.problems.items()
+            for problem in problems
+        )
+    )
+
+
+def problems_by_cell(notebook: Any) -> dict[int, Sequence[Problem]]:
+    """By a cell's number, from 1."""
+    with library.apart_from_this_kernel():
+        return _Check(list(code_cells(notebook))).problems
 
 
 class _Check:
-    def __init__(self, cells: list[Cell], path: Path) -> None:
+    def __init__(self, cells: list[Cell]) -> None:
         self.workflows: list[Workflow] = []
-        self.problems: list[Problem] = []
+        self.problems: dict[int, Sequence[Problem]] = {}
         self._names: dict[str, Any] = {}
         self._broken: set[str] = set()
         for cell in cells:
             try:
                 self._check(cell)
             except WorkflowError as error:
-                place = f"{path}, cell {cell.number}"
-                self.problems += [
-                    replace(p, source=f"{place}, {p.source}".strip(", ")) for p in error.problems
-                ]
+                self.problems[cell.number] = error.problems
 
     def _check(self, cell: Cell) -> None:
         if cell.is_opaque:

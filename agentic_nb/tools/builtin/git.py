@@ -71,7 +71,7 @@ async def git_commit(
 async def _git(workspace: Workspace, *arguments: str) -> str:
     settings = [part for setting in _NO_CODE + _PLAIN_OUTPUT for part in ("-c", setting)]
     command = [find_program("git"), "--no-optional-locks", *settings, *arguments]
-    return (await run_child(workspace, command, workspace.fence.base)).checked("git").stdout
+    return (await run_child(workspace, command, workspace.fence.path("."))).checked("git").stdout
 
 
 async def _range(workspace: Workspace, ref: str) -> str:

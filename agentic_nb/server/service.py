@@ -1,0 +1,176 @@
+"""A server's runs: accepted, handed to the pool, resumed when their gates are answered."""
+
+import asyncio
+import contextvars
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+from agentic_nb import host
+from agentic_nb.errors import Problem, WorkflowError
+from agentic_nb.events.status import CANCELLED, FAILED, INTERRUPTED, PENDING, RUNNING, WAITING
+from agentic_nb.events.values import Outcome
+from agentic_nb.runtime.queueing import Application, end_idle
+from agentic_nb.server import stored
+from agentic_nb.server.pool.dispatch import Job, Pool
+from agentic_nb.server.pool.orders import Ending, Order, Work
+from agentic_nb.server.refusals import refusal
+from agentic_nb.settings.schema import Values
+from agentic_nb.store.base import Summary
+from agentic_nb.telemetry.context import log
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_REMEMBERED_RUNS = 2000
+_SECONDS_TO_FINISH = 5
+
+
+@dataclass
+class Memo:
+    """What the store must not know of a run, or can't."""
+
+    secrets: dict[str, Any] = field(default_factory=dict)  # For a resume after a gate.
+    refusal: str | None = None  # Why its last resume could not start.
+    has_new_answer: bool = False
+
+
+class Service:
+    def __init__(self, limits: Values, allows_edits: bool) -> None:
+        self.limits = limits
+        self.allows_edits = allows_edits
+        self.pool = Pool(limits)
+        self.switched: dict[Path, dict[str, Any]] = {}  # Settings, by folder.
+        self.open_streams = 0
+        self._going: dict[str, tuple[Job, asyncio.Task[Ending]]] = {}
+        self._memos: OrderedDict[str, Memo] = OrderedDict()
+        self._threads = ThreadPoolExecutor(4, "agentic-nb-request")
+
+    async def in_thread(self, function: Callable[P, T], *given: P.args, **named: P.kwargs) -> T:
+        call = partial(contextvars.copy_context().run, function, *given, **named)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+
+    async def accept(
+        self,
+        apply: Callable[[], Sequence[Application]],
+        count: int,
+        trace: Mapping[str, str],
+        on_text: Callable[[str | None], None] | None = None,
+    ) -> list[str]:
+        """Gives the runs' ids. `apply` is called in a thread. If it raises, none is accepted."""
+        with self.pool.reserving(count):
+            accepted = await self.in_thread(lambda: stored.accept_all(apply()))
+        for run, application, release in accepted:
+            given, declared = application.given, application.loaded.definition.inputs
+            files = {name: str(v) for name, v in given.items() if isinstance(v, Path)}
+            inputs = {name: given[name] for name in given.keys() - files.keys()}
+            self.memo(run).secrets = {n: inputs[n] for n in inputs if declared[n].secret}
+            work = Work(kind="run", target=run, options=dict(application.options), inputs=inputs)
+            work |= {"files": files, "streams": on_text is not None}
+            self._follow(Job(_order(run, work, trace), host.working_folder(), release, on_text))
+        return [run for run, _, _ in accepted]
+
+    def refuse_if_going(self, run: str) -> None:
+        if run in self._going:
+            raise refusal(409, f"The run {run} is going on.", "Wait for it to end, or cancel it.")
+
+    def resume(self, run: str, inputs: Mapping[str, Any], trace: Mapping[str, str]) -> None:
+        self.refuse_if_going(run)
+        memo = self.memo(run)
+        memo.refusal = None
+        work = Work(kind="run", target=run, options={}, inputs={**memo.secrets, **inputs})
+        self._follow(Job(_order(run, work, trace), host.working_folder()))
+
+    def go_on_after_answer(self, run: str, trace: Mapping[str, str]) -> None:
+        if run in self._going:  # It has passed the gate by, and is busy with other branches.
+            self.memo(run).has_new_answer = True
+        else:
+            self.resume(run, {}, trace)
+
+    async def ask(self, work: Work, trace: Mapping[str, str]) -> Any:
+        """For work whose result is not stored."""
+        job = Job(_order(os.urandom(8).hex(), work, trace), host.working_folder())
+        with self.pool.reserving(1):
+            self.pool.submit(job)
+        ending = await asyncio.shield(job.ended)
+        if problems := ending.get("problems"):
+            raise WorkflowError(*(Problem(**problem) for problem in problems))
+        if "result" not in ending:
+            raise refusal(503, "Its worker process stopped.", "Try again.")
+        return ending["result"]
+
+    async def until_ended(self, runs: Collection[str]) -> None:
+        while going := [self._going[run][1] for run in runs if run in self._going]:
+            await asyncio.wait(going)
+
+    def cancel(self, run: str) -> bool:
+        """False if it is none of ours that are going on."""
+        if going := self._going.get(run):
+            self.memo(run).has_new_answer = False
+            self.pool.cancel(going[0])
+        return going is not None
+
+    def overlay(self) -> stored.Overlay:
+        """Taken before the store is read. That knows nothing of a queued resume or a handover."""
+        begun = {run: job.has_begun for run, (job, _) in list(self._going.items())}
+
+        def corrected(summary: Summary) -> Summary:
+            if (has_begun := begun.get(summary.id)) is False:
+                return replace(summary, status=PENDING, ended=None)
+            is_ours = has_begun or summary.id in self._going
+            is_in_handover = is_ours and summary.status is INTERRUPTED
+            return replace(summary, status=RUNNING) if is_in_handover else summary
+
+        return corrected
+
+    def memo(self, run: str) -> Memo:
+        if run not in self._memos and len(self._memos) >= _REMEMBERED_RUNS:
+            self._memos.popitem(last=False)
+        return self._memos.setdefault(run, Memo())
+
+    def refusal_of(self, run: str) -> str | None:
+        return self._memos.get(run, Memo()).refusal
+
+    async def close(self) -> None:
+        await self.pool.close(_SECONDS_TO_FINISH)
+        await self.until_ended(list(self._going))
+        self._threads.shutdown(wait=False)
+
+    def _follow(self, job: Job) -> None:
+        self._going[job.id] = job, asyncio.create_task(self._see_through(job))
+        self.pool.submit(job)
+
+    async def _see_through(self, job: Job) -> Ending:
+        ending = await job.ended
+        try:
+            if not job.has_begun and ending:
+                await self._settle_unstarted(job.id, ending)
+        except WorkflowError as error:
+            log.error("Its ending can't be stored. %s", error, extra={"run_id": job.id})
+        finally:
+            del self._going[job.id]
+        memo = self.memo(job.id)
+        goes_on, memo.has_new_answer = memo.has_new_answer, False
+        if ending.get("status") == WAITING and goes_on and not self.pool.is_closing:
+            self.resume(job.id, {}, job.order["trace"])
+        elif ending.get("status") in ("succeeded", "rejected"):
+            del self._memos[job.id]
+        return ending
+
+    async def _settle_unstarted(self, run: str, ending: Ending) -> None:
+        """A run that was refused or cancelled before it began. A resume keeps what it had."""
+        error = str(WorkflowError(*(Problem(**each) for each in ending.get("problems", ()))))
+        outcome = Outcome(FAILED if error else CANCELLED, error=error or "The run was cancelled.")
+        self.memo(run).refusal = error or None
+        await self.in_thread(lambda: end_idle(stored.store(), stored.summary_of(run), outcome))
+
+
+def _order(name: str, work: Work, trace: Mapping[str, str]) -> Order:
+    request = host.served.get()
+    assert request
+    return Order(**work, id=name, settings=dict(request.settings), trace=dict(trace))
