@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLD_KERNELS := $(addprefix .venv/ipykernels/,6.29.5 7.0.1 7.3.0)
+INSTALLED_EXTENSION := .venv/share/jupyter/labextensions/agentic-nb
 
 .PHONY: demo lab test lint frontend bench
 
@@ -22,12 +23,17 @@ lint: .venv/.has-extras .venv/.group-lint labextension/node_modules
 	$(BIN)/lint-imports --no-cache
 	npm --prefix labextension run --silent check
 
-# The canvas bundle is committed, so that installing from git needs no Node.
-frontend: .venv/.has-package labextension/node_modules
-	$(BIN)/python -c 'import json; from agentic_nb.views.wire import Protocol; \
-	print(json.dumps(Protocol.model_json_schema(mode="serialization")))' \
-	| npm --prefix labextension run --silent types
-	npm --prefix labextension run --silent build
+types = $(BIN)/python -c 'import json, pkgutil; \
+	print(json.dumps(pkgutil.resolve_name("$(1)").model_json_schema(mode="serialization")))' \
+	| npm --prefix labextension run --silent types $(1) $(2)
+
+# What this builds is committed, so that installing from git needs no Node.
+frontend: .venv/.has-extras labextension/node_modules
+	$(call types,agentic_nb.views.wire:Protocol,src/canvas/wire.ts)
+	$(call types,agentic_nb.server.routes.editor:Shapes,src/lab/shapes.ts)
+	PATH="$(abspath $(BIN)):$$PATH" npm --prefix labextension run --silent build
+	rm -rf $(INSTALLED_EXTENSION)
+	cp -r labextension/prebuilt $(INSTALLED_EXTENSION)
 
 bench: .venv/.has-extras .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m benchmarks

@@ -1,7 +1,8 @@
-// Reads the JSON Schema of agentic_nb.views.wire on stdin, and writes its TypeScript types.
+// Reads a model's JSON Schema on stdin, and writes its TypeScript types to the named file.
 import { readFileSync, writeFileSync } from "node:fs";
 import { compile } from "json-schema-to-typescript";
 
+const [model, file] = process.argv.slice(2);
 // pydantic gives every field a title, and each title would become a type of its own.
 const schema = JSON.parse(readFileSync(0, "utf8"), (key, value) => {
   if (key === "properties") {
@@ -9,5 +10,5 @@ const schema = JSON.parse(readFileSync(0, "utf8"), (key, value) => {
   }
   return value;
 });
-const bannerComment = "// Generated from agentic_nb/views/wire.py by `make frontend`. Don't edit.";
-writeFileSync("src/canvas/wire.ts", await compile(schema, "Protocol", { bannerComment }));
+const bannerComment = `// Generated from ${model} by \`make frontend\`. Don't edit.`;
+writeFileSync(file, await compile(schema, model, { bannerComment, additionalProperties: false }));

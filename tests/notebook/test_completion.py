@@ -102,4 +102,4 @@ def test_any_text_can_be_read_at_any_place():
         cut, cursor = sorted(chance.sample(range(len(text)), 2))
         slip = chance.choice(["", "{", "[[", "? ", "*a", "\0", "\n---\n", "\ud800", "[" * 500])
         found = HalfTyped(text[:cut] + slip + text[cut:cursor], text[cursor:])
-        assert "read" in found.steps or cut < text.index("- \"wrong results")
+        assert "read" in found.steps or cut < text.index('- "wrong results')

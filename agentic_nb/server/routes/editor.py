@@ -3,25 +3,28 @@
 import json
 import threading
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from agentic_nb import host
 from agentic_nb.commands.headless.validating import problems_by_cell
+from agentic_nb.commands.workflows import Entry
 from agentic_nb.errors import Problem
 from agentic_nb.events.values import Gate
 from agentic_nb.runtime.catalogue import AnyName
-from agentic_nb.runtime.library import SHIPPED
 from agentic_nb.runtime.recorded import RecordedRun
 from agentic_nb.runtime.run import Run
 from agentic_nb.server import canvases
 from agentic_nb.server.drafts import load_draft
-from agentic_nb.server.refusals import refusal
-from agentic_nb.server.routes.gates import Answer, Answered, deliver
+from agentic_nb.server.refusals import ErrorBody, refusal
+from agentic_nb.server.routes.gates import Answer, Answered, Approval, deliver
+from agentic_nb.server.routes.workflows import WorkflowData
 from agentic_nb.server.routing import Body, Request, route
 from agentic_nb.spec.document import Source
+from agentic_nb.store.base import Summary
 from agentic_nb.store.record import Found
 from agentic_nb.views import wire
 from agentic_nb.views.gates import parse_cells, parse_edits
@@ -50,6 +53,13 @@ class Asking(Body):
     request: wire.Request | None = None  # Without one, it asks what has changed.
 
 
+class Shapes(BaseModel):
+    """The root of the extension's generated types."""
+
+    opening: Opening
+    answers: Answered | Approval | Entry | ErrorBody | Summary | WorkflowData
+
+
 @route("POST /editor/problems")
 def check_cells(request: Request, body: Cells) -> Mapping[int, Sequence[Problem]]:
     """By the position of each code cell that has any."""
@@ -62,7 +72,7 @@ def check_cells(request: Request, body: Cells) -> Mapping[int, Sequence[Problem]
 @route("GET /editor/starter")
 def get_starter(request: Request) -> Any:
     """A notebook to begin with."""
-    return json.loads((SHIPPED / "notebooks" / "starter.ipynb").read_text(encoding="utf-8"))
+    return json.loads(Path(__file__).with_name("starter.ipynb").read_text(encoding="utf-8"))
 
 
 @route("PUT /editor/canvases/{name}")

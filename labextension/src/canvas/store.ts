@@ -10,6 +10,7 @@ import type {
   Page,
   Place,
   Protocol,
+  Refusal,
   RunView,
   StepView,
   Update,
@@ -136,10 +137,12 @@ export class Store {
     for (const gate of added) this.gates.set(gate.id, gate);
     for (const id of this.gates.keys()) if (!open.has(id)) this.gates.delete(id);
     if (update.is_complete) this.answered.clear();
-    for (const { gate, message } of update.refusals) {
-      this.refusals.set(gate, message);
-      this.answered.delete(gate);
-    }
+    for (const refusal of update.refusals) this.refuse(refusal);
+  }
+
+  refuse({ gate, message }: Refusal): void {
+    this.refusals.set(gate, message);
+    this.answered.delete(gate);
   }
 
   private letGatesSettle(): void {
@@ -246,7 +249,7 @@ export class Store {
     clearTimeout(this.settling);
   }
 
-  private notify(): void {
+  notify(): void {
     for (const listener of this.listeners) listener();
   }
 }

@@ -1,4 +1,4 @@
-// Generated from agentic_nb/views/wire.py by `make frontend`. Don't edit.
+// Generated from agentic_nb.views.wire:Protocol by `make frontend`. Don't edit.
 
 export type Status =
   "pending" | "running" | "waiting" | "succeeded" | "failed" | "rejected" | "skipped" | "cancelled" | "interrupted";
