@@ -72,9 +72,10 @@ const codeCells = ({ model }: NotebookPanel) =>
   [...(model?.cells ?? [])].filter(({ type }) => type === "code");
 
 /** A problem in another file, such as a child workflow, goes on the first line. */
-function underline({ line, column, excerpt, source, ...said }: Problem, text: Text): Diagnostic {
+function underline(problem: Problem, text: Text): Diagnostic {
+  const { line, column, source, excerpt = "", remedy = "" } = problem;
   const { from, to, text: words } = text.line(line && line <= text.lines ? line : 1);
-  const message = `${said.message}\n${said.remedy}`.trim();
+  const message = `${problem.message}\n${remedy}`.trim();
   if (!column || words.trim() !== excerpt.trim()) {
     const place = line ? `${source}, line ${line}: ` : "";
     return { severity: "error", message: place + message, from: 0, to: text.line(1).to };

@@ -33,15 +33,13 @@ export class Served {
   }
 
   private send(request: Protocol["request"]): void {
-    this.inTurn(
-      async () => {
-        if (request.type === "decide") await this.decide(request);
-        if (request.type === "cancel")
-          await this.api.ask("POST", `runs/${this.subject.run}/cancel`);
-        await this.ask(request);
-      },
-      request.type === "cancel" || !this.fault,
-    );
+    // Looking at the last good graph does not mend the text that was refused after it.
+    const clearsFault = !this.subject.draft;
+    this.inTurn(async () => {
+      if (request.type === "decide") await this.decide(request);
+      if (request.type === "cancel") await this.api.ask("POST", `runs/${this.subject.run}/cancel`);
+      await this.ask(request);
+    }, clearsFault);
   }
 
   private async decide(request: Decide): Promise<void> {
