@@ -4,14 +4,11 @@ import sys
 import zipfile
 from pathlib import Path
 
-from hatchling.builders.wheel import WheelBuilder
-
-from tests.support.workflows import ROOT
+from tests.support.installing import build_wheel
 
 
 def test_the_wheel_holds_all_that_the_demo_and_the_canvas_need(tmp_path):
-    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
-    with zipfile.ZipFile(wheel) as archive:
+    with zipfile.ZipFile(build_wheel(tmp_path)) as archive:
         archive.extractall("site")
     bundle = [Path(f"site/agentic_nb/views/static/canvas.{kind}") for kind in ("js", "css")]
     assert sum(path.stat().st_size for path in bundle) < 100_000

@@ -23,7 +23,9 @@ RESOURCE = "agentic"
 
 
 class _InJupyter(Endpoint, JupyterHandler):
-    own_parameters = ("folder", "token", "_xsrf", "no_track_activity")
+    def is_for_the_route(self, parameter: str) -> bool:
+        """Jupyter's front end adds the time as a name, to get past caches."""
+        return not re.fullmatch(r"folder|token|_xsrf|no_track_activity|\d+", parameter)
 
     async def admit(self, route: Route | None) -> str:
         await JupyterHandler.prepare(self, _redirect_to_login=False)

@@ -43,8 +43,6 @@ def patterns(with_the_editor: bool) -> Iterator[tuple[str, dict[str, Route]]]:
 class Endpoint(web.RequestHandler):
     """What plain requests and WebSockets have in common."""
 
-    own_parameters: tuple[str, ...] = ()  # Of a query, which are not the route's.
-
     def initialize(self, service: Callable[[], Service], routes: Mapping[str, Route]) -> None:
         self._service = service
         self.route = routes.get(self.request.method or "")
@@ -57,6 +55,9 @@ class Endpoint(web.RequestHandler):
 
     def folder(self) -> Path:
         raise NotImplementedError
+
+    def is_for_the_route(self, parameter: str) -> bool:
+        return True
 
     async def call_route(self, user: str, body: bytes = b"") -> Any:
         if (route := self.route) is None:
@@ -94,7 +95,7 @@ class Endpoint(web.RequestHandler):
         models, part = {}, "query"
         try:
             if model := route.hints.get(part):
-                names = self.request.query_arguments.keys() - {*self.own_parameters}
+                names = filter(self.is_for_the_route, self.request.query_arguments)
                 models[part] = model.model_validate({n: self.get_query_argument(n) for n in names})
             if model := route.hints.get(part := "body"):
                 models[part] = model.model_validate_json(

@@ -13,11 +13,13 @@ import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.kernels import kernel_variables, without_our_settings
+from tests.support.workflows import write
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
 }
+NO_LAB_EXTENSION = {"disabledExtensions": {"agentic-nb": True}}
 expect.set_options(timeout=60_000)
 
 
@@ -33,13 +35,18 @@ def chromium():
 
 
 class Server:
-    def __init__(self, folder):
+    """Our extensions are off, since all else must work without them, unless `python` is given."""
+
+    def __init__(self, folder, *flags, python=None):
         self.root = folder / "root"
         self.root.mkdir()
         self.token = secrets.token_hex()
         self.settings = folder / "config" / "lab" / "user-settings"
         for plugin, values in QUIET.items():
             self.set(plugin, values)
+        if python is None:
+            write(folder / "config/labconfig/page_config.json", json.dumps(NO_LAB_EXTENSION))
+            flags = (*flags, "--ServerApp.jpserver_extensions=agentic_nb.server=False")
         self._kernels = folder / "data" / "kernels"
         environment = without_our_settings() | {
             "JUPYTER_CONFIG_DIR": str(folder / "config"),
@@ -48,10 +55,11 @@ class Server:
             "JUPYTER_TOKEN": self.token,
         }
         command = [
-            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"),
-            *("--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"),
+            *(python or sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
+            *("--port=0", "--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"),
             "--LabApp.extension_manager=readonly",
             "--JupyterNotebookApp.expose_app_in_browser=True",
+            *flags,
         ]
         with (folder / "server.log").open("w") as log:
             self._process = subprocess.Popen(
@@ -90,7 +98,7 @@ class Server:
 
 
 class Tab:
-    """One notebook, open in JupyterLab or, if `classic`, in Notebook 7."""
+    """One document or folder, open in JupyterLab or, if `classic`, in Notebook 7."""
 
     def __init__(self, browser, server, name, width=1400, height=1400, classic=False):
         self.server = server
@@ -98,7 +106,10 @@ class Tab:
         self.page.set_default_timeout(60_000)
         app = "notebooks" if classic else f"lab/workspaces/{secrets.token_hex(4)}/tree"
         self.page.goto(f"{server.url}{app}/{name}?token={server.token}")
-        self.wait_for_kernel()
+        if name.endswith(".ipynb"):
+            self.wait_for_kernel()
+        else:
+            self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
 
     def wait_for_kernel(self, status="idle"):
         self.page.wait_for_function(

@@ -54,7 +54,9 @@ export function Panel({ overview, openRun, openWorkflow }: Props) {
         ))}
       </section>
       <section aria-label="Recent runs">
-        <h2>Recent runs in /{api.folder}</h2>
+        <h2>
+          Recent runs in <span>/{api.folder}</span>
+        </h2>
         {runs.length === 0 && <p class="anb-muted">None yet.</p>}
         {runs.map(({ id, workflow, status, started }) => (
           <button

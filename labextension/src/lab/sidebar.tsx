@@ -98,7 +98,12 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
       const onClick = () => tabs.showPreview(api, editor);
       editor.toolbar.addItem(
         PREVIEW,
-        new ToolbarButton({ icon, label: "Show Workflow Graph", onClick }),
+        new ToolbarButton({
+          icon,
+          label: "Show Workflow Graph",
+          onClick,
+          className: "anb-preview-button",
+        }),
       );
     });
   },

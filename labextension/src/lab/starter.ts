@@ -36,7 +36,9 @@ export const starterPlugin: JupyterFrontEndPlugin<void> = {
           showErrorMessage("The notebook can't be made", messageOf(error)),
         ),
     });
-    launcher?.add({ command, category: "Notebook", rank: 100 });
+    // Among the notebooks, the launcher draws only a picture that has an address.
+    const kernelIconUrl = `data:image/svg+xml,${encodeURIComponent(icon.svgstr)}`;
+    launcher?.add({ command, category: "Notebook", rank: 100, kernelIconUrl });
     menu?.fileMenu.newMenu.addGroup([{ command }], 11);
     palette?.addItem({ command, args: { isPalette: true }, category: "Workflows" });
   },

@@ -654,6 +654,9 @@ agentic-nb-still:has(.anb) > :first-child {
 .anb-record > .anb-served:has(.anb) + * > :first-child {
   display: none;
 }
+.anb-preview-button .jp-ToolbarButtonComponent-label {
+  margin-left: 4px;
+}
 .anb-fault {
   margin: 8px 0;
   padding: 8px 10px;
@@ -685,6 +688,13 @@ agentic-nb-still:has(.anb) > :first-child {
     letter-spacing: 1px;
     text-transform: uppercase;
     overflow-wrap: anywhere;
+  }
+  h2 span {
+    letter-spacing: 0;
+    text-transform: none;
+  }
+  .anb-gate input.anb-grow {
+    flex-basis: 100%;
   }
   .anb > section > p,
   .anb-entry + p {
