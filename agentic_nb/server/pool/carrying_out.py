@@ -11,6 +11,8 @@ from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Event
 from agentic_nb.runtime.history import get_run
 from agentic_nb.runtime.live_run import LiveRun
+from agentic_nb.runtime.options import Options
+from agentic_nb.runtime.preparing import prepare
 from agentic_nb.runtime.workflow import workflow_to_resume
 from agentic_nb.server.folders import served_in
 from agentic_nb.server.pool.orders import Ending, Order
@@ -45,7 +47,8 @@ async def carry_out(order: Order, report: Report) -> Ending:
 async def _run(order: Order, report: Report) -> Ending:
     workflow, run_id = workflow_to_resume(order["target"], {})
     files = {name: Path(file) for name, file in order.get("files", {}).items()}
-    run = workflow.prepare(order.get("inputs", {}) | files, resume=run_id, **order["options"])
+    options = cast(Options, order["options"] | {"resume": run_id})
+    run = prepare(workflow.loaded, order.get("inputs", {}) | files, None, options)
 
     def note(event: Event) -> None:
         if type(event) is kinds.RunDescribed:  # By the loop's next turn the store has it.
