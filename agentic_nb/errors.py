@@ -85,6 +85,11 @@ class Forbidden(StepFailure):
         super().__init__(message, Severity.FINAL)
 
 
+def missing_extra(feature: str, extra: str) -> WorkflowError:
+    remedy = f'Install agentic-nb with its `{extra}` extra: in its clone, pip install ".[{extra}]".'
+    return WorkflowError(Problem(f"{feature} needs packages that are not installed.", remedy))
+
+
 def closest(word: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:
     """The known name that `word` is most likely a misspelling of."""
     from difflib import get_close_matches

@@ -10,10 +10,12 @@ from agentic_nb.guard.tool_policy import ToolPolicy
 from agentic_nb.models import breaker, route, router
 from agentic_nb.runtime import library
 from agentic_nb.store import opening
+from agentic_nb.store.board import LocalBoard
 from agentic_nb.store.memory import MemoryStore
 from agentic_nb.tools.declaration import DECLARED
 from tests.support.kernels import OUR_VARIABLES
 from tests.support.model_server import ModelServer
+from tests.support.redis_server import RedisServer
 
 
 def pytest_addoption(parser):
@@ -33,6 +35,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr(opening, "_memory", MemoryStore())
     monkeypatch.setattr(sanitizer, "_own_detectors", {})
     monkeypatch.setattr(ToolPolicy, "callback", None)
+    monkeypatch.setattr(opening, "_board", LocalBoard())
     route.TRAFFIC.clear()
     DECLARED.clear()
     AGENTS.clear()
@@ -63,6 +66,12 @@ def short_waits(monkeypatch):
 @pytest.fixture
 def setenv(monkeypatch):
     return lambda **variables: [monkeypatch.setenv(*pair) for pair in variables.items()]
+
+
+@pytest.fixture
+def redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as running:
+        yield running
 
 
 @pytest.fixture

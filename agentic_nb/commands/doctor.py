@@ -10,14 +10,16 @@ from pathlib import Path
 from agentic_nb import host
 from agentic_nb.commands.listing import Listing
 from agentic_nb.commands.survey import Survey, survey
-from agentic_nb.errors import Invalid
+from agentic_nb.errors import Invalid, WorkflowError
 from agentic_nb.models.chains import AUTO, Model
 from agentic_nb.models.discovery import best_fit
 from agentic_nb.models.endpoints import Endpoint
 from agentic_nb.models.faults import Fault
 from agentic_nb.models.route import TRAFFIC
+from agentic_nb.settings.loading import load_settings
 from agentic_nb.settings.schema import TIERS
 from agentic_nb.settings.variables import FOLDER_FILES
+from agentic_nb.store.opening import redis_store
 from agentic_nb.version import __version__
 
 
@@ -47,6 +49,7 @@ async def doctor(probe: bool) -> Diagnosis:
     found = await survey(probe)
     sections = {
         "Environment": _environment(),
+        "Store": _store(),
         "Providers": _providers(found),
         "Tiers": _tiers(found),
         "Models on local servers": _local_models(found),
@@ -73,6 +76,16 @@ def _environment() -> Iterator[Finding]:
         yield Finding("approvals", "A front end is attached, so gates can be answered.", True)
     else:
         yield Finding("approvals", "Headless: a gate that nobody approved ends a run as waiting.")
+
+
+def _store() -> Iterator[Finding]:
+    if (values := load_settings().values).has_redis:
+        try:
+            (store := redis_store(values)).check_format()
+            weakness = store.weakness()
+            yield Finding(store.link.shown, weakness or "It answered.", not weakness)
+        except WorkflowError as error:
+            yield Finding("Redis", " ".join(str(error).split()), False)
 
 
 def _providers(found: Survey) -> Iterator[Finding]:

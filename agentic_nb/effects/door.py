@@ -18,6 +18,7 @@ from agentic_nb.models.placeholder import placeholder_reply
 from agentic_nb.models.route import Route
 from agentic_nb.models.router import Search, Standing
 from agentic_nb.settings.loading import Settings
+from agentic_nb.store.opening import open_board
 
 
 class Door:
@@ -36,7 +37,7 @@ class Door:
         models = self._chains.choose(named, tier)
         for model in models:
             if model not in self._routes:
-                self._routes[model] = Route(model, self._values.models)
+                self._routes[model] = Route(model, self._values.models, open_board(self._values))
                 if key := model.endpoint.key:
                     self._redact.add_keys([key.value])
                     self._hide_keys.add_keys([key.value])

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from agentic_nb.models.allowance import Allowance
 from agentic_nb.models.breaker import Breaker
 from agentic_nb.models.chains import AUTO, Model
 from agentic_nb.models.connections import Connections
@@ -13,6 +14,8 @@ from agentic_nb.models.faults import Fault, Kind
 from agentic_nb.models.prices import PRICING_PARAMS, Price, price_of
 from agentic_nb.models.throttle import Throttle
 from agentic_nb.settings.schema import ModelOptions
+from agentic_nb.store.board import Board
+from agentic_nb.store.digests import hex_digest
 from agentic_nb.threads import start_in_thread
 
 _NO_OPTIONS = ModelOptions()
@@ -21,16 +24,25 @@ _NO_OPTIONS = ModelOptions()
 @dataclass(frozen=True, slots=True)
 class Traffic:
     label: str
-    breaker: Breaker = field(default_factory=Breaker)
-    throttle: Throttle = field(default_factory=Throttle)
+    breaker: Breaker
+    throttle: Throttle
 
 
 # By address and model, since one model's outage or limit says little of its neighbour's.
-TRAFFIC: dict[tuple[str, str], Traffic] = {}
+TRAFFIC: dict[tuple[Board, str, str], Traffic] = {}
+
+
+def traffic_of(model: Model, board: Board) -> Traffic:
+    if (key := (board, model.endpoint.address, model.id)) not in TRAFFIC:
+        name = hex_digest(repr(key[1:]).encode())  # An address may hold a token.
+        made = Traffic(model.label, Breaker(board, name), Throttle(Allowance(board, name)))
+        TRAFFIC.setdefault(key, made)
+    return TRAFFIC[key]
 
 
 class Route:
-    def __init__(self, model: Model, described: Mapping[str, ModelOptions]) -> None:
+    def __init__(self, model: Model, described: Mapping[str, ModelOptions], board: Board) -> None:
+        self._board = board
         self.has_answered = False
         self.unseen_tokens = 0  # What the server has been seen to add to a prompt.
         self.barred: Fault | None = None
@@ -44,7 +56,7 @@ class Route:
     def _become(self, model: Model) -> None:
         self.model, self.name, self.label = model, model.name, model.label
         self.options = self._described.get(model.name, _NO_OPTIONS)
-        traffic = TRAFFIC.setdefault((model.endpoint.address, model.id), Traffic(model.label))
+        traffic = traffic_of(model, self._board)
         self.breaker, self.throttle = traffic.breaker, traffic.throttle
 
     async def find_model(self, connections: Connections) -> None:

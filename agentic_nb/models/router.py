@@ -166,7 +166,7 @@ class Search:
 
 
 def _is_usable(route: Route) -> bool:
-    is_resting = route.throttle.paused_until > monotonic() + _LONG_PAUSE
+    is_resting = route.throttle.allowance.pause_left > _LONG_PAUSE
     return not is_resting and route.breaker.would_admit(is_last_resort=False)
 
 

@@ -1,17 +1,15 @@
 """Keeps all the calls to one model within its limits, and within what it turns out to bear."""
 
 import asyncio
-import contextlib
 import math
 import threading
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
+from agentic_nb.models.allowance import Allowance
 from agentic_nb.settings.schema import ModelOptions
 
-WINDOW = 61.0  # A minute, and a margin for the time that a request takes to arrive.
 _FORGET_AFTER = 60.0
 _POLL_SECONDS = 0.005
 _CROWDED_SECONDS = 0.05
@@ -30,6 +28,7 @@ class _Lane:
 @dataclass(slots=True, eq=False)
 class Ticket:
     at: float
+    counted_at: float  # By the allowance.
     tokens: int
     lane: _Lane
 
@@ -37,19 +36,17 @@ class Ticket:
 class Throttle:
     """Shared by every thread of the process, so it polls where one loop could have used events."""
 
-    def __init__(self) -> None:
+    def __init__(self, allowance: Allowance) -> None:
+        self.allowance = allowance
         self.in_flight = 0
         self.concurrency = math.inf
-        self.paused_until = 0.0
         self._last_cut = self._last_refusal = -math.inf
-        self._recent: deque[Ticket] = deque()
-        self._recent_tokens = 0
         self._lanes: dict[asyncio.AbstractEventLoop, _Lane] = {}
         self._lock = threading.Lock()
 
     @property
     def is_crowded(self) -> bool:
-        return monotonic() < max(self.paused_until, self._last_refusal + _CROWDED_SECONDS)
+        return monotonic() < self._last_refusal + _CROWDED_SECONDS or self.allowance.pause_left > 0
 
     async def enter(
         self, limits: ModelOptions, tokens: int, is_still_wanted: Callable[[], bool]
@@ -67,20 +64,13 @@ class Throttle:
                 self._quit(lane)
         return ticket
 
-    def leave(self, ticket: Ticket, tokens: int | None) -> None:
+    def leave(self, ticket: Ticket, tokens: int | None, was_sent: bool = True) -> None:
         with self._lock:
             self.in_flight -= 1
             ticket.lane.in_flight -= 1
-            if tokens is not None and self._recent and ticket.at >= self._recent[0].at:
-                self._recent_tokens += tokens - ticket.tokens
-                ticket.tokens = tokens
         self._quit(ticket.lane)
-
-    def withdraw(self, ticket: Ticket) -> None:
-        """For a request that was never sent."""
-        self.leave(ticket, 0)
-        with self._lock, contextlib.suppress(ValueError):
-            self._recent.remove(ticket)
+        excess = tokens - ticket.tokens if tokens is not None and ticket.tokens else 0
+        self.allowance.correct(ticket.counted_at, 0 if was_sent else -1, excess)
 
     def speed_up(self) -> None:
         self.concurrency += max(_GROWTH, 1 / self.concurrency)
@@ -91,34 +81,19 @@ class Throttle:
                 self.concurrency = max(1, min(self.concurrency, self.in_flight) / 2)
                 self._last_cut = monotonic()
 
-    def pause(self, seconds: float) -> None:
-        with self._lock:
-            self.paused_until = max(self.paused_until, monotonic() + seconds)
-
     def _admit(self, lane: _Lane, limits: ModelOptions, tokens: int) -> Ticket | None:
         with self._lock:
-            now, recent = monotonic(), self._recent
-            while recent and recent[0].at <= now - WINDOW:
-                self._recent_tokens -= recent.popleft().tokens
+            now = monotonic()
             if now > self._last_cut + _FORGET_AFTER:
                 self.concurrency = math.inf
-            most_tokens = limits.tokens_per_minute or math.inf
-            if (
-                now < self.paused_until
-                # Each loop may have one call: `wf.run` can freeze the loop that has the rest.
-                or (lane.in_flight and self.in_flight + 1 > self.concurrency)
-                or len(recent) >= (limits.requests_per_minute or math.inf)
-                # A call that is larger than the whole limit goes alone.
-                or (recent and self._recent_tokens + tokens > most_tokens)
-            ):
+            # Each loop may have one call: `wf.run` can freeze the loop that has the rest.
+            is_full = lane.in_flight and self.in_flight + 1 > self.concurrency
+            if is_full or (counted_at := self.allowance.take(limits, tokens)) is None:
                 self._last_refusal = now
                 return None
-            ticket = Ticket(now, tokens, lane)
-            recent.append(ticket)
-            self._recent_tokens += tokens
             self.in_flight += 1
             lane.in_flight += 1
-            return ticket
+            return Ticket(now, counted_at, tokens, lane)
 
     def _quit(self, lane: _Lane) -> None:
         lane.users -= 1

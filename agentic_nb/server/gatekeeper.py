@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import ipaddress
 import secrets
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.server.refusals import Refusal, refusal
 from agentic_nb.server.throttling import Throttle
 from agentic_nb.settings.loading import Settings
+from agentic_nb.store.opening import open_board
 from agentic_nb.threads import start_in_thread
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ class Gatekeeper:
         keys = given.value.replace(",", " ").split() if given else []
         self.made_key = None if keys or self._provider else secrets.token_urlsafe(32)
         self._digests = [_digest(key) for key in filter(None, [*keys, self.made_key])]
-        self._throttle = Throttle(values.rate_limit)
+        self._throttle = Throttle(values.rate_limit, open_board(values))
 
     def allows_origin(self, origin: str) -> bool:
         return not {"*", origin.lower()}.isdisjoint(self._values.cors_origins)
@@ -41,13 +43,17 @@ class Gatekeeper:
             raise refusal(403, "That origin may not use this API.", "See AGENTIC_CORS_ORIGINS.")
         if not (key := _key_in(request)):
             raise _unauthorized("The request has no key.")
-        self._throttle.count_request(client := self._client_of(request))
+        identify = partial(self._identify, key, self._client_of(request))
+        may_block = self._provider or self._throttle.board.is_remote
+        return await start_in_thread(identify).result() if may_block else identify()
+
+    def _identify(self, key: str, client: str) -> str:
+        self._throttle.count_request(client)
         user = self._holder_of(key)
-        if user is None and (provider := self._provider) and key.count(".") == 2:
-            user = await start_in_thread(lambda: provider.user_of(key)).result()
-            self._throttle.refuse_if_locked(client)
+        if user is None and self._provider and key.count(".") == 2:
+            user = self._provider.user_of(key)
+        self._throttle.count_verdict(client, user is not None)
         if user is None:
-            self._throttle.count_failure(client)
             raise _unauthorized("The key or token is not valid.")
         return user
 

@@ -5,8 +5,9 @@ import time
 import urllib.request
 from typing import Any
 
+from agentic_nb.errors import missing_extra
 from agentic_nb.server.refusals import refusal
-from agentic_nb.telemetry.context import log, missing_extra
+from agentic_nb.telemetry.context import log
 
 try:
     import jwt

@@ -19,7 +19,7 @@ from agentic_nb.runtime.queueing import Application, end_idle
 from agentic_nb.server import stored
 from agentic_nb.server.pool.dispatch import Job, Pool
 from agentic_nb.server.pool.orders import Ending, Order, Work
-from agentic_nb.server.refusals import refusal
+from agentic_nb.server.refusals import Refusal, refusal
 from agentic_nb.settings.schema import Values
 from agentic_nb.store.base import Summary
 from agentic_nb.telemetry.context import log
@@ -37,7 +37,7 @@ class Memo:
 
     secrets: dict[str, Any] = field(default_factory=dict)  # For a resume after a gate.
     refusal: str | None = None  # Why its last resume could not start.
-    has_new_answer: bool = False
+    answers: int = 0  # How many it had when it last went on by itself.
 
 
 class Service:
@@ -86,10 +86,12 @@ class Service:
         work = Work(kind="run", target=run, options={}, inputs={**memo.secrets, **inputs})
         self._follow(Job(_order(run, work, trace), host.working_folder()))
 
-    def go_on_after_answer(self, run: str, trace: Mapping[str, str]) -> None:
-        if run in self._going:  # It has passed the gate by, and is busy with other branches.
-            self.memo(run).has_new_answer = True
-        else:
+    async def go_on_if_answered(self, run: str, trace: Mapping[str, str]) -> None:
+        """One that is busy with other branches goes on when they end, on whichever server."""
+        answers = await self.in_thread(stored.answers_to_take_up, run)
+        is_idle = run not in self._going and not self.pool.is_closing
+        if is_idle and answers > self.memo(run).answers:
+            self.memo(run).answers = answers
             self.resume(run, {}, trace)
 
     async def ask(self, work: Work, trace: Mapping[str, str]) -> Any:
@@ -111,7 +113,6 @@ class Service:
     def cancel(self, run: str) -> bool:
         """False if it is none of ours that are going on."""
         if going := self._going.get(run):
-            self.memo(run).has_new_answer = False
             self.pool.cancel(going[0])
         return going is not None
 
@@ -148,18 +149,17 @@ class Service:
     async def _see_through(self, job: Job) -> Ending:
         ending = await job.ended
         try:
-            if not job.has_begun and ending:
-                await self._settle_unstarted(job.id, ending)
-        except WorkflowError as error:
-            log.error("Its ending can't be stored. %s", error, extra={"run_id": job.id})
-        finally:
-            del self._going[job.id]
-        memo = self.memo(job.id)
-        goes_on, memo.has_new_answer = memo.has_new_answer, False
-        if ending.get("status") == WAITING and goes_on and not self.pool.is_closing:
-            self.resume(job.id, {}, job.order["trace"])
-        elif ending.get("status") in ("succeeded", "rejected"):
-            del self._memos[job.id]
+            try:
+                if ending and not (job.has_begun or ending.get("is_elsewhere")):
+                    await self._settle_unstarted(job.id, ending)
+            finally:
+                del self._going[job.id]
+            if ending.get("status") == WAITING and not job.is_cancelled:
+                await self.go_on_if_answered(job.id, job.order["trace"])
+        except (WorkflowError, Refusal) as error:
+            log.error("It can't be seen through. %s", error, extra={"run_id": job.id})
+        if ending.get("status") in ("succeeded", "rejected"):
+            self._memos.pop(job.id, None)
         return ending
 
     async def _settle_unstarted(self, run: str, ending: Ending) -> None:

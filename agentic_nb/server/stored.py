@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Sequence
 
+from agentic_nb.events.status import INTERRUPTED
 from agentic_nb.events.values import Gate
 from agentic_nb.runtime.history import stored_run
 from agentic_nb.runtime.queueing import Application
@@ -53,6 +54,16 @@ def summary_of(run: str) -> Summary:
 def run_of(summary: Summary) -> Run:
     settings = load_settings()
     return stored_run(store_to_read(settings.values), summary, settings)
+
+
+def answers_to_take_up(run: str) -> int:
+    """All of its answers, if it has stopped and any is for a gate that it stopped at."""
+    summary, count = summary_of(run), len(store().answers(run))
+    if not (count and (summary.ended or summary.status is INTERRUPTED)):
+        return 0
+    found = run_of(summary)
+    is_over = found.status in ("cancelled", "succeeded")
+    return count if not is_over and len(open_gates(found)) < len(found.waiting) else 0
 
 
 def open_gates(run: Run) -> dict[str, Gate]:

@@ -31,6 +31,8 @@ from agentic_nb.settings.variables import ENVIRONMENT, FOLDER_FILES, Variable, V
 
 _TOML, _DOTENV = map(Path, FOLDER_FILES)
 _ENVIRONMENT_ONLY = ("approve", "tools_allow", "child_variables", "secrets_dir", "secrets_provider")
+# Whoever is at such an address gets the runs' data, and can answer their gates or send code back.
+_SERVICES = ("AGENTIC_STORE", "AGENTIC_DASK_SCHEDULER")
 _FILE_FIELDS = [field for field in Values.model_fields if field not in _ENVIRONMENT_ONLY]
 _FILE_NAMES = frozenset(map(variable_name, _FILE_FIELDS))
 _TABLES: dict[str, type[BaseModel]] = {
@@ -54,6 +56,10 @@ def load_settings() -> Settings:
     _refuse_near_misses([*in_force, *dotenv])
     # A table comes whole from one place, so that a server's address has one origin.
     from_files = {n: v for n, v in written.items() if n in _FILE_NAMES and not in_force.get(n)}
+    for name in (name for name in _SERVICES if ":" in str(from_files.get(name))):
+        message = f"A file in the folder can't give an address for {name}."
+        remedy = "If you trust that address, set the variable in the environment."
+        raise WorkflowError(Problem(message, remedy, str(_DOTENV if name in dotenv else _TOML)))
     try:
         values = _validated(json.dumps(from_files, default=str), *in_force.items())
     except ValidationError as error:

@@ -29,6 +29,16 @@ def checked_address(address: str) -> str:
     return parts.geturl()
 
 
+def _store(name: str) -> str:
+    if not re.fullmatch(r"sqlite|memory|(rediss?|unix)://\S+", name := name.strip()):
+        raise ValueError("it must be sqlite, memory or an address such as redis://localhost:6379")
+    return name
+
+
+def without_credentials(address: str) -> str:
+    return re.sub(r"(?<=//).*@", "", address).partition("?")[0]
+
+
 def variable_name(field: str) -> str:
     return f"AGENTIC_{field.upper()}"
 
@@ -138,7 +148,8 @@ class Values(BaseSettings):
     models: Annotated[dict[str, ModelOptions], NoDecode, _TABLE] = Field(default_factory=dict)
 
     home: str = ".agentic"
-    store: Literal["sqlite", "memory"] = "sqlite"
+    store: Annotated[str, AfterValidator(_store)] = Field(default="sqlite", repr=False)
+    store_expiry_days: float | None = Field(default=None, gt=0, le=36_500)
     store_value_mb: float = Field(default=20, ge=0.1, le=500)
     cache: bool | None = None
     replay: str | None = None
@@ -172,6 +183,7 @@ class Values(BaseSettings):
     child_variables: Names = Field(default_factory=list)
     secrets_dir: str = "/run/secrets"
     secrets_provider: str | None = None
+    dask_scheduler: str | None = None
 
     @classmethod
     def settings_customise_sources(
@@ -187,6 +199,10 @@ class Values(BaseSettings):
     @property
     def home_folder(self) -> Path:
         return (host.working_folder() / Path(self.home).expanduser()).resolve()
+
+    @property
+    def has_redis(self) -> bool:
+        return "://" in self.store
 
     @property
     def approved_gates(self) -> list[str]:

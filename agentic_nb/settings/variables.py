@@ -15,6 +15,7 @@ SecretProvider = Callable[[str], str | None]
 ENVIRONMENT = "the environment"
 FOLDER_FILES = ("agentic.toml", ".env")
 
+_PASSWORD = re.compile(r"//[^:]*:(.+)@")
 _KEY_NAME = re.compile(r"_API_KEY(_\d+)?$")
 
 
@@ -69,6 +70,7 @@ class Variables:
         """Every key that is known without asking anyone, whether or not it gets used."""
         yield from (os.environ[name] for name in os.environ if _KEY_NAME.search(name))
         yield from (found.value for name, found in self.in_folder.items() if _KEY_NAME.search(name))
+        yield from _PASSWORD.findall(os.environ.get("AGENTIC_STORE", ""))
 
     def _providers(self) -> Iterator[tuple[str, SecretProvider]]:
         yield f"a file in {self._mounted}", self._from_mounted_file

@@ -47,6 +47,14 @@ class Query:
     limit: int = 20
     offset: int = 0
 
+    def matches(self, summary: Summary) -> bool:
+        return (
+            self.workflow in (None, summary.workflow)
+            and self.status in (None, summary.status)
+            and summary.started >= (self.since or 0)
+            and summary.id.startswith(self.id_prefix or "")
+        )
+
 
 class Store(Protocol):
     """Safe from any thread. Each method may raise `StoreError`."""

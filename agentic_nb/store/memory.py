@@ -78,14 +78,8 @@ class MemoryStore:
         pass
 
     def runs(self, query: Query) -> list[Summary]:
-        found = (
-            summary
-            for summary in [run.as_listed for run in reversed(list(self._runs.values()))]
-            if query.workflow in (None, summary.workflow)
-            and query.status in (None, summary.status)
-            and summary.started >= (query.since or 0)
-            and summary.id.startswith(query.id_prefix or "")
-        )
+        listed = [run.as_listed for run in reversed(list(self._runs.values()))]
+        found = filter(query.matches, listed)
         return list(islice(found, query.offset, query.offset + query.limit))
 
     def put_value(self, run: str, data: bytes) -> str:

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Mapping
 from contextvars import ContextVar
 
-from agentic_nb.errors import Problem, WorkflowError
-
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
 # For the request to a model that this task is about to send.
 trace_headers: ContextVar[Mapping[str, str] | None] = ContextVar("trace_headers", default=None)
@@ -21,8 +19,3 @@ def _name_the_run(record: logging.LogRecord) -> bool:
 
 log = logging.getLogger("agentic_nb")
 log.addFilter(_name_the_run)
-
-
-def missing_extra(setting: str, extra: str) -> WorkflowError:
-    remedy = f"Install agentic-nb with its `{extra}` extra, or unset it."
-    return WorkflowError(Problem(f"{setting} needs packages that are not installed.", remedy))

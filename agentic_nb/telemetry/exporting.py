@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from functools import cache
 
-from agentic_nb.telemetry.context import missing_extra
+from agentic_nb.errors import missing_extra
 from agentic_nb.version import __version__
 
 try:

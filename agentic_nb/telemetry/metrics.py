@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, ClassVar
 
+from agentic_nb.errors import missing_extra
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Event, without_items
 from agentic_nb.events.state import RunState
 from agentic_nb.events.stream import Subscriber
-from agentic_nb.telemetry.context import missing_extra
 
 Measurement = tuple[str, tuple[str, ...], float]  # A metric, its labels' values and an amount.
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agentic_nb.models import route, throttle
+from agentic_nb.store import board
 from tests.support.model_server import HANG, Stopped, error
 from tests.support.workflows import batch, load, run, start, until, write
 
@@ -21,7 +22,8 @@ class Clock:
 @pytest.fixture
 def clock(monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(throttle, "monotonic", lambda: clock.now)
+    for module in (throttle, board):
+        monkeypatch.setattr(module, "monotonic", lambda: clock.now)
     return clock
 
 

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from agentic_nb.server.refusals import Refusal
 from agentic_nb.server.throttling import Throttle
+from agentic_nb.store.board import LocalBoard
 from tests.support.commands import in_process
 from tests.support.serving import KEY, Api
 
@@ -69,11 +70,12 @@ def test_behind_a_trusted_proxy_the_last_hop_is_the_client(serve):
 
 def test_failures_and_lockouts_expire():
     now = [0]
-    throttle = Throttle(60, lambda: now[0])
+    throttle = Throttle(60, LocalBoard())
+    throttle.board.now = lambda: now[0]
     for now[0] in (0, 20, 40, 59, 61):
-        throttle.count_failure("a")
+        throttle.count_verdict("a", is_valid=False)
     throttle.count_request("a")
-    throttle.count_failure("a")
+    throttle.count_verdict("a", is_valid=False)
     now[0] = 360
     with pytest.raises(Refusal) as refused:
         throttle.count_request("a")

@@ -11,14 +11,15 @@ from agentic_nb.events.status import FAILED, INTERRUPTED, RUNNING, SUCCEEDED
 from agentic_nb.events.values import Decision
 from agentic_nb.store.base import Query, Summary
 from agentic_nb.store.memory import MemoryStore
+from agentic_nb.store.redis.store import RedisStore
 from agentic_nb.store.sqlite import SqliteStore
 
 
-@pytest.fixture(params=["sqlite", "memory"])
+@pytest.fixture(params=["sqlite", "memory", "redis"])
 def store(request, tmp_path):
-    return (
-        MemoryStore() if request.param == "memory" else SqliteStore(tmp_path / "home/runs.sqlite")
-    )
+    if request.param == "redis":
+        return RedisStore(request.getfixturevalue("redis").url, None)
+    return MemoryStore() if request.param == "memory" else SqliteStore(tmp_path / "h/runs.sqlite")
 
 
 def add(store, run, workflow="w", status=SUCCEEDED, at=100.0):
@@ -75,6 +76,15 @@ def test_runs_are_filtered_and_paged_newest_first(store):
     assert ids(store, workflow="a", status=FAILED) == ["r2", "r0"]
     assert ids(store, status=FAILED, offset=2) == ["r0"]
     assert (ids(store, since=5), ids(store, id_prefix="r1")) == (["r5", "r4"], ["r1"])
+
+
+def test_a_long_list_is_whole(store):
+    releases = [store.claim(Summary(f"r{n}", "w", RUNNING, n + 1)) for n in range(45)]
+    add(store, "last", at=99)
+    assert ids(store, status=RUNNING, workflow="w", offset=40) == ["r4", "r3", "r2", "r1", "r0"]
+    assert ids(store, status=RUNNING, limit=1, since=45) == ["r44"]
+    for release in releases:
+        release()
 
 
 def test_the_first_answer_to_a_question_holds(store):

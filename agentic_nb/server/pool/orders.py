@@ -28,4 +28,5 @@ class Ending(TypedDict, total=False):
 
     status: str
     result: Any
+    is_elsewhere: bool  # Another process has taken the run up.
     problems: list[dict[str, Any]]  # It was refused.

@@ -15,6 +15,7 @@ from agentic_nb.runtime.run import RunFailed
 from agentic_nb.server.pool.carrying_out import carry_out
 from agentic_nb.server.pool.orders import Ending, Order
 from agentic_nb.spec.text import to_data
+from agentic_nb.store.base import InUse
 from agentic_nb.telemetry.context import log
 from agentic_nb.telemetry.metrics import Measurement, Metrics
 
@@ -83,6 +84,8 @@ class Worker:
         ending: Ending
         try:
             ending = await carry_out(order, report)
+        except InUse:
+            ending = {"is_elsewhere": True}
         except WorkflowError as error:
             ending = {"problems": to_data(error.problems)}
         except RunFailed as error:

@@ -99,7 +99,7 @@ async def deliver(
     first, is_live = found.history()[0], body.gate in (g.path for g in found.state.gates.values())
     is_ours = isinstance(first, RunStarted) and first.is_queued
     if is_ours and not is_live:
-        service.go_on_after_answer(run, request.trace)
+        await service.go_on_if_answered(run, request.trace)
     return Answered(decision, is_ours or is_live)
 
 

@@ -14,7 +14,7 @@ from agentic_nb.server.openapi import document
 from agentic_nb.server.refusals import Refusal, refusal
 from agentic_nb.server.routing import Body, Reply, Request, route
 from agentic_nb.settings.loading import load_settings
-from agentic_nb.settings.schema import TIERS
+from agentic_nb.settings.schema import TIERS, without_credentials
 from agentic_nb.spec.text import map_text
 from agentic_nb.telemetry.metrics import metrics
 
@@ -91,6 +91,7 @@ def get_settings(request: Request) -> SettingsData:
     redact.add_keys(settings.variables.keys_at_hand())
     values, chains = settings.values.model_dump(mode="json"), Chains(settings)
     values |= {name: list(values[name]) for name in ("servers", "mcp_servers")}
+    values["store"] = without_credentials(settings.values.store)
     tiers: dict[str, list[str]] = {}
     with contextlib.suppress(WorkflowError, Invalid):  # A bad pack can be switched away from.
         tiers = {f"tier{number}": chains.setting_for(number)[1] for number in TIERS}

@@ -60,7 +60,9 @@ export class Overview {
       return approvals.map((approval) => ({ ...approval, folder }));
     });
     const answers = await Promise.allSettled(asked);
-    this.waiting = answers.flatMap((each) => (each.status === "fulfilled" ? each.value : []));
+    const found = answers.flatMap((each) => (each.status === "fulfilled" ? each.value : []));
+    // Folders may share a store.
+    this.waiting = found.filter((a, n) => found.findIndex((b) => keyOf(a) === keyOf(b)) === n);
     const opened = this.waiting.filter((each) => !this.seen.has(keyOf(each)));
     for (const each of opened) this.seen.add(keyOf(each));
     this.around.announce(opened, this.waiting);
