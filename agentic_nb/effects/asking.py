@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from agentic_nb import host
 from agentic_nb.effects import corrections
 from agentic_nb.effects.journal import Journal
 from agentic_nb.engine.call import Call
@@ -60,6 +61,8 @@ class Asker:
 
     def plea(self, gate: Gate) -> str:
         """What to say of an `approval:` step that nobody answered."""
+        if host.served.get():
+            return f'It asks "{gate.question}" To answer, POST to this run\'s /answers.'
         path, replay = without_items(gate.path), self._journal.replay
         is_stored = replay is None or replay.may_go_live
         later = f"run {self.how_to_answer(path)}, or " if is_stored else ""

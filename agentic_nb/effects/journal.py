@@ -127,9 +127,9 @@ class Journal:
             named = named_files(self.functions.get(function), inputs, self.cache.policy.base_folder)
             if reason := self._upstream.outdates(call, key, named):
                 self.cache.explain(call, reason)
-            else:
+            elif outcome := await self._as_outcome(call, kept):
                 self.past.side_effects.reused(call.item_path, key)
-                return await self._as_outcome(call, kept)
+                return outcome
         elif self.past.had_other_work(call.item_path):
             what = "function" if function in self.changed_functions else "inputs"
             self.cache.explain(call, f"its {what} changed")

@@ -49,6 +49,11 @@ class Canvas(AnyWidget):
         if self._run:
             self._run.events.subscribe(self._on_event)
 
+    def __repr__(self) -> str:
+        """It is what a notebook keeps, if it is saved while the run goes on."""
+        name, run = self._subject.definition.name, self._subject.run_id
+        return f"{name}: saved unfinished. See `%workflow show {run}`." if run else name
+
     def around(self, still: str) -> str:
         """HTML that stands alone, and that this canvas takes over again while it lives."""
         return f'<agentic-nb-still data-canvas="{self.canvas_id}">{still}</agentic-nb-still>'

@@ -61,7 +61,7 @@ class Snapshot:
     def read(cls, text: str, loss: str | None, namespace: Mapping[str, Any]) -> "Snapshot":
         data = json.loads(text)
         sources = {
-            name: Source(unpack(content), namespace, path and Path(path))
+            name: Source(unpack(content, []), namespace, path and Path(path))
             for name, (content, path) in data["sources"].items()
         }
         return cls(sources.pop(""), sources, loss or data["loss"])

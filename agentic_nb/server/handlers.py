@@ -46,6 +46,8 @@ class Endpoint(web.RequestHandler):
     def initialize(self, service: Callable[[], Service], routes: Mapping[str, Route]) -> None:
         self._service = service
         self.route = routes.get(self.request.method or "")
+        if self.request.method == "HEAD" and (probe := routes.get("GET")) and probe.is_probe:
+            self.route = probe  # As load balancers ask.
         self.methods = list(routes)
         self._watch: RequestWatch | None = None
 
@@ -102,7 +104,7 @@ class Endpoint(web.RequestHandler):
                     body.removeprefix(b"\xef\xbb\xbf") or b"{}"
                 )
         except ValidationError as error:
-            raise malformed(error, part) from None
+            raise malformed(error, part, route.hints[part].model_fields) from None
         return models
 
     def decode_argument(self, value: bytes, name: str | None = None) -> str:

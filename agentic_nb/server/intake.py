@@ -1,16 +1,18 @@
 """Checks what a request brings to a run. It may name only what the catalogues list."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentic_nb import host
-from agentic_nb.errors import Problem, suggest
+from agentic_nb.errors import Problem, WorkflowError, suggest
 from agentic_nb.guard.sanitizer import Sanitizer
 from agentic_nb.runtime import library
 from agentic_nb.runtime.agents import entries
 from agentic_nb.runtime.workflow import Workflow, load
-from agentic_nb.server.refusals import Refusal, refusal
+from agentic_nb.server.refusals import Refusal, as_refusal, refusal
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.actions import TIER_AGENT
 from agentic_nb.spec.definition import Definition
@@ -51,6 +53,21 @@ def dataset_file(name: str) -> Path:
         remedy = suggest(name, known, "They are the tables in the folder datasets.")
         raise refusal(404, f'There is no dataset "{name[:100]}".', remedy)
     return known[name]
+
+
+@contextlib.contextmanager
+def about(part: str) -> Iterator[None]:
+    """Has a refusal name that part of the request."""
+    try:
+        yield
+    except (Refusal, WorkflowError) as error:
+        if not part or (refused := as_refusal(error)) is None:
+            raise
+        placed = (
+            replace(each, source=f"{part}, {each.source}".strip(", "))
+            for each in refused.body.problems
+        )
+        raise Refusal(refused.status, *placed) from None
 
 
 def check_inputs(definition: Definition, inputs: Mapping[str, Any]) -> None:

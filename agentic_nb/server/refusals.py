@@ -1,12 +1,13 @@
 """The ways in which a request is turned down."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
-from agentic_nb.errors import Invalid, Problem, WorkflowError
+from agentic_nb.errors import Invalid, Problem, WorkflowError, suggest
 from agentic_nb.spec.text import shorten
 from agentic_nb.store.base import InUse, StoreError
 
@@ -41,14 +42,19 @@ def too_many(message: str, seconds: float) -> Refusal:
     return Refusal(429, problem, headers={"Retry-After": str(wait)})
 
 
-def malformed(error: ValidationError, where: str) -> Refusal:
+def malformed(error: ValidationError, where: str, known: Collection[str]) -> Refusal:
     """Without the values, which may be secrets."""
+
+    def remedy(fault: ErrorDetails) -> str:
+        if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
+            return suggest(fault["loc"][0], known)
+        return "See openapi.json for its form."
+
     problems = (
         Problem(
-            f"{fault['msg']}.",
-            source=shorten(".".join(map(str, (where, *fault["loc"]))), 200),
+            f"{each['msg']}.", remedy(each), shorten(".".join(map(str, (where, *each["loc"]))), 200)
         )
-        for fault in error.errors(include_input=False)[:_LISTED_FAULTS]
+        for each in error.errors(include_input=False)[:_LISTED_FAULTS]
     )
     return Refusal(400, *problems)
 
@@ -61,5 +67,6 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
             status = 503 if isinstance(error, StoreError) else 409 if type(error) is InUse else 400
             return Refusal(status, *problems)
         case Invalid():
-            return refusal(400, f"The request {error.message}", error.remedy)
+            subject = "The request " if error.message[0].islower() else ""
+            return refusal(400, subject + error.message, error.remedy)
     return None

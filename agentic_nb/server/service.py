@@ -106,9 +106,13 @@ class Service:
             raise refusal(503, "Its worker process stopped.", "Try again.")
         return ending["result"]
 
-    async def until_ended(self, runs: Collection[str]) -> None:
-        while going := [self._going[run][1] for run in runs if run in self._going]:
-            await asyncio.wait(going)
+    async def until_ended(self, runs: Collection[str]) -> dict[str, Ending]:
+        """Gives the endings of those that it waited for."""
+        endings: dict[str, Ending] = {}
+        while going := {run: self._going[run][1] for run in runs if run in self._going}:
+            await asyncio.wait(going.values())
+            endings |= {run: task.result() for run, task in going.items()}
+        return endings
 
     def cancel(self, run: str) -> bool:
         """False if it is none of ours that are going on."""
@@ -140,7 +144,6 @@ class Service:
     async def close(self) -> None:
         await self.pool.close(_SECONDS_TO_FINISH)
         await self.until_ended(list(self._going))
-        self._threads.shutdown(wait=False)
 
     def _follow(self, job: Job) -> None:
         self._going[job.id] = job, asyncio.create_task(self._see_through(job))

@@ -5,7 +5,7 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from agentic_nb.commands.run_data import run_data
-from agentic_nb.events.status import PENDING, Status
+from agentic_nb.events.status import INTERRUPTED, PENDING, Status
 from agentic_nb.server import stored
 from agentic_nb.server.service import Service
 
@@ -63,6 +63,8 @@ async def detail(service: Service, run: str) -> RunData:
         found = stored.run_of(summary := overlay(stored.summary_of(run)))
         data, gates = run_data(found), stored.open_gates(found)
         data["waiting"] = {path: gate for path, gate in data["waiting"].items() if path in gates}
+        if summary.status is INTERRUPTED:
+            data["error"] = data["error"] or "Its process stopped. To go on, POST to its /resume."
         return data | ({"status": PENDING, "error": None} if summary.status is PENDING else {})
 
     data: RunData = await service.in_thread(read)

@@ -6,7 +6,7 @@ from typing import Any
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.events.values import Gate
 from agentic_nb.spec.outputs import Output, faults
-from agentic_nb.spec.table_edits import are_cells, is_table, with_cells
+from agentic_nb.spec.table_edits import are_cells, check_choices, columns_of, is_table, with_cells
 from agentic_nb.spec.value_types import TYPES, type_of, with_article
 
 
@@ -37,6 +37,8 @@ def edited(declared: Mapping[str, Output], gate: Gate, edits: Mapping[str, Any])
             value = with_cells(shown, value, gate.choices)
         elif name not in declared and kind in TYPES and not TYPES[kind](value):
             raise Invalid(f'"{name}" must stay {with_article(kind)}.')
+        elif is_table(shown):
+            check_choices(name, value, gate.choices.keys() & columns_of(shown), gate.choices)
         content[name] = float(value) if isinstance(shown, float) and type(value) is int else value
     if edits and (found := faults(declared, content)):
         raise Invalid(f"{'; '.join(found)}.")

@@ -46,6 +46,7 @@ class HalfTyped:
 def _texts(text: str) -> Iterator[tuple[Path, str]]:
     """Each key and each scalar with its path, up to the first fault."""
     text = EXPRESSION.sub(lambda match: "$" + re.sub(r"[^\w.]", " ", match[1]), text)
+    text = yaml.reader.Reader.NON_PRINTABLE.sub(" ", text)
     above: list[tuple[Path, Iterator[int] | None]] = []  # A list counts its entries.
     path: Path | None = ()  # None where a key is next.
     with contextlib.suppress(yaml.YAMLError, ValueError):

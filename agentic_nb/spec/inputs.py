@@ -121,7 +121,8 @@ def bind_inputs(
         try:
             if value is None and spec.required and not (name in given and spec.type == "any"):
                 ways = "a notebook variable of that name, " if variables is not None else ""
-                raise Invalid("has no value.", f"Give it {ways}a default, or --input {name}=VALUE.")
+                flag = 'a value under "inputs"' if host.served.get() else f"--input {name}=VALUE"
+                raise Invalid("has no value.", f"Give it {ways}a default, or {flag}.")
             if spec.type == "table" and origins[name] == "call" and isinstance(value, str):
                 value = host.named_file(value)
             elif spec.type == "table" and isinstance(value, str):

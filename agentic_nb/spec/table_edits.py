@@ -1,7 +1,7 @@
 """Corrections to the cells of a table, which is a DataFrame or a list of dicts."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -61,6 +61,17 @@ def with_cells(table: Any, cells: Cells, choices: Mapping[str, tuple[Any, ...]])
     for row, name in cells:
         rows[row] = {**rows[row], name: corrected[name][row]}
     return rows
+
+
+def check_choices(
+    name: str, table: Any, columns: Collection[str], choices: Mapping[str, tuple[Any, ...]]
+) -> None:
+    """For a table that was replaced whole."""
+    if columns and not is_table(table):
+        raise Invalid(f'"{name}" must stay a table.')
+    for each in (each for each in columns if each in columns_of(table)):
+        for row, value in enumerate(column := column_of(table, each)):
+            _checked(column, row, each, frames.or_none(value), choices[each])
 
 
 def corrected_rows(before: Any, after: Any) -> Any:

@@ -6,7 +6,7 @@ What JSON has no form for is `{"$": [name, *parts]}`.
 import math
 from base64 import b64decode, b64encode
 from collections import Counter, OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -15,7 +15,8 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from agentic_nb.spec import frames
-from agentic_nb.store import arrays
+from agentic_nb.spec.text import fields_of
+from agentic_nb.store import arrays, objects
 
 TAG = "$"
 HOLDS_A_SECRET = "it holds a secret"
@@ -110,6 +111,8 @@ class Packer:
             return "polars", [data, frames.is_frame(value)]
         if found := arrays.dismantle(value):
             return found
+        if parts := objects.dismantle(value):
+            return "own", parts
         raise Inexact(f"a value of type {kind.__name__} would not come back as one")
 
     def _require(self, size: int) -> None:
@@ -117,14 +120,32 @@ class Packer:
             raise TooLarge
 
 
-def unpack(data: Any) -> Any:
+class Measurer(Packer):
+    """Only finds out whether a value's JSON view would be too large."""
+
+    def _dismantle(self, value: Any) -> tuple[str, Any]:
+        try:
+            return super()._dismantle(value)
+        except Inexact:
+            is_listed = isinstance(value, list | tuple | Set)
+            return "", value if is_listed else (fields_of(value) or {}).items()
+
+
+def unpack(data: Any, absent: list[str]) -> Any:
+    """An object whose class is not here comes back as its fields, and is named in `absent`."""
     if type(data) is list:
-        return [unpack(entry) for entry in data]
+        return [unpack(entry, absent) for entry in data]
     if type(data) is not dict:
         return data
     if TAG not in data:
-        return {key: unpack(entry) for key, entry in data.items()}
-    name, *parts = unpack(data[TAG])
+        return {key: unpack(entry, absent) for key, entry in data.items()}
+    name, *parts = unpack(data[TAG], absent)
+    if name == "own":
+        try:
+            return objects.rebuild(*parts)
+        except LookupError:
+            absent.append(parts[0])
+            return parts[1]
     built = _BUILDERS[name](*parts) if name in _BUILDERS else arrays.rebuild(name, parts)
     if _is_hollow(name, built):
         raise ValueError(f"it spans over {_LONGEST_SPAN:,} entries")

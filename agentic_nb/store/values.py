@@ -8,7 +8,15 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.text import fields_of, map_text, shorten, to_data, to_json
 from agentic_nb.store.base import StoreError
 from agentic_nb.store.encoding import to_bytes
-from agentic_nb.store.packing import HOLDS_A_SECRET, TAG, Inexact, Packer, TooLarge, unpack
+from agentic_nb.store.packing import (
+    HOLDS_A_SECRET,
+    TAG,
+    Inexact,
+    Measurer,
+    Packer,
+    TooLarge,
+    unpack,
+)
 from agentic_nb.threads import start_in_thread
 
 SMALL_BYTES = 20_000  # Up to this a value is packed on the event loop, and lies in its event.
@@ -86,7 +94,10 @@ class Values:
                 case {"$": ["view", loss, view]}:
                     return Unpacked(view, str(loss))
                 case whole:
-                    return Unpacked(unpack(whole))
+                    absent: list[str] = []
+                    value = unpack(whole, absent)
+                    loss = absent and f"the class {absent[0]} is not here as it was"
+                    return Unpacked(value, loss or None)
         except StoreError:
             raise
         except Exception as error:  # A library may be missing, and a record may hold anything.
@@ -107,9 +118,9 @@ class Values:
             return f"a {type(value).__name__}"
 
     def _view(self, value: Any, room: int) -> Any:
-        """More than a preview, since a person may have to decide on it."""
+        """Whole if there is room, since a person may decide on it and a client may use it."""
         try:
-            view = map_text(to_data(value, _VIEW_ENTRIES), self._redact)
+            view = map_text(to_data(value, _entries_to_view(value, room)), self._redact)
             return view if len(to_bytes(view)) < room else self._stand_in(value)
         except Exception:
             return self._stand_in(value)
@@ -134,6 +145,14 @@ class Values:
     def _has_secret(self, data: bytes) -> bool:
         text = data.decode(errors="ignore") if self._redact.has_secrets else ""
         return self._redact(text) != text
+
+
+def _entries_to_view(value: Any, room: int) -> int | None:
+    try:
+        Measurer(room, lambda data: False).pack(value)
+    except (TooLarge, Inexact):
+        return _VIEW_ENTRIES
+    return None
 
 
 def withheld(reason: str, shown: Any = "[redacted]") -> Any:

@@ -66,7 +66,17 @@ metrics = cache(Metrics)
 def run_meter(workflow: str, state: RunState) -> Subscriber:
     take = Metrics.forward or metrics().take
 
+    resumed: set[tuple[str, int | None]] = set()
+
     def note(event: Event) -> None:
+        if type(event) is kinds.Reused and event.source == "resume":
+            resumed.add((event.step, event.item))
+        elif (
+            resumed
+            and isinstance(event, kinds.StepEnded | kinds.ItemEnded)
+            and (event.step, getattr(event, "item", None)) in resumed
+        ):
+            return  # It was counted when it was done.
         for measurement in _measurements(event, workflow, state):
             take(measurement)
 

@@ -114,6 +114,7 @@ class Feed:
         pages = self._first_pages(gate.id, gate.id, gate.content)
         return wire.GateView(
             id=gate.id,
+            key=f"{self._subject.run_id} {gate.path} {gate.key or gate.id}",
             path=gate.path,
             question=self._subject.text(gate.question),
             editable=gate.editable,

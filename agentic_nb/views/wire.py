@@ -126,6 +126,7 @@ class CellEdit(_Wire):
 
 class GateView(_Wire):
     id: str
+    key: str  # The same when a resume asks this again, of the same content.
     path: str
     question: str
     editable: bool

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.support.installing import install_wheel
 from tests.support.jupyter import Server
 from tests.support.kernels import write_notebook
-from tests.support.serving import Api, write_project
+from tests.support.serving import Api, eventually, write_project
 from tests.support.workflows import write
 
 GATED = """%%workflow --as run
@@ -126,6 +126,24 @@ def test_a_served_run_is_followed_and_answered_in_its_tab(lab, folder, open_tab)
         assert api.once(run)["outputs"]["text"] == "draft"
 
 
+def test_what_is_typed_at_one_gate_outlives_the_answer_to_another(lab, folder, open_tab):
+    gate = "{name: %s, approval: Go on?, editable: true, inputs: {text: draft}}"
+    write(folder / "workflows" / "two.yaml", f"steps: [{gate % 'one'}, {gate % 'two'}]")
+    tab = open_tab(folder.name, height=900)
+    with Api(f"{lab.url}agentic/api/", {"Authorization": f"token {lab.token}"}) as api:
+        api.params = {"folder": folder.name}
+        run = api.run("two")["id"]
+        one, two = (panel_of(tab, f"Approval: {name}") for name in ("one", "two"))
+        two.locator("textarea").fill("edited")
+        api.ask("POST", f"runs/{run}/answers", {"gate": "one", "approved": True})
+        eventually(lambda: api.read(f"runs/{run}")["steps"]["one"]["status"] == "succeeded")
+        expect(one).to_have_count(0)
+        panel_of(tab, "Recent runs").get_by_role("button", name="two").click()
+        expect(tab.page.locator(".anb-tab textarea")).to_have_value("edited")
+        tab.page.locator(".anb-tab").get_by_role("button", name="Approve", exact=True).click()
+        assert api.once(run)["steps"]["two"]["outputs"] == {"text": "edited"}
+
+
 def test_a_saved_run_is_interactive_with_no_kernel_and_no_trust(lab, folder, open_cells, open_tab):
     author = open_cells(GATED.replace("--as run", "--approve gate"))
     author.run_all()
@@ -163,7 +181,8 @@ def test_the_starter_notebook_runs(folder, open_tab):
 
 
 def test_a_files_graph_follows_its_text(folder, open_tab):
-    write(folder / "workflows" / "mine.yaml", "steps:\n  - {name: a, python: 'own:double'}\n")
+    write(folder / "workflows" / "mine.yaml", "steps:\n  - {name: a, prompt_file: hi.txt}\n")
+    write(folder / "prompts" / "hi.txt", "Hello.")
     tab = open_tab(folder.name, height=700)
     panel_of(tab, "Workflows").get_by_role("button", name="mine").click()
     expect(tab.step("a")).to_be_visible()

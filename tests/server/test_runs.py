@@ -136,3 +136,64 @@ def test_a_run_is_graded_by_its_rubric(api, provider, monkeypatch):
     run = api.run("graded")["id"]
     monkeypatch.setattr(provider, "respond", lambda request: '{"reason": "Good.", "mark": 5}')
     assert api.ask("POST", f"runs/{run}/evaluation")["cases"][0]["grade"] == "A"
+
+
+OWN_CLASSES = """
+import uuid, pydantic
+class Line(pydantic.BaseModel):
+    sku: str
+    tags: list[list[str]] = [["a"]]
+def order(): return {"lines": [Line(sku=uuid.uuid4().hex) for _ in range(300)]}
+def label(): return {"label": "bug"}
+def huge(): return ["x" * 1000] * 200
+"""
+
+
+def test_own_models_come_whole_and_are_made_once(api):
+    write(api.folder / "models.py", OWN_CLASSES)
+    text = """name: Another name
+steps:
+  - {name: a, python: 'models:order'}
+  - {name: sign, approval: Go on?, inputs: {order: '${steps.a.result}'}}
+outputs: {lines: '${steps.a.outputs.lines}'}"""
+    write(api.folder / "workflows" / "order.yaml", text)
+    waiting = api.run("order")
+    assert "/answers" in waiting["error"]
+    api.ask("POST", f"runs/{waiting['id']}/answers", {"gate": "sign", "approved": True})
+    lines = api.once(waiting["id"])["outputs"]["lines"]
+    assert (lines, lines[299]["tags"]) == (waiting["outputs"]["lines"], [["a"]])
+    assert [each["id"] for each in api.read("runs", workflow="order")] == [waiting["id"]]
+
+
+def test_an_output_too_large_to_store_reaches_whoever_waits(serve):
+    api = serve(AGENTIC_STORE_VALUE_MB="0.1")
+    write("models.py", OWN_CLASSES)
+    write(
+        "workflows/huge.yaml",
+        "steps: [{name: a, python: 'models:huge'}]\noutputs: {r: '${steps.a.result}'}",
+    )
+    assert api.run("huge")["outputs"] == {"r": ["x" * 1000] * 200}
+
+
+def test_a_tables_cells_keep_to_their_choices(api):
+    write(api.folder / "models.py", OWN_CLASSES)
+    text = """steps:
+  - {name: a, python: 'models:label', for_each: [1, 2], outputs: {label: [bug, other]}}
+  - {name: sign, approval: Right?, editable: true, inputs: {rows: '${steps.a.table}'}}"""
+    write(api.folder / "workflows" / "labels.yaml", text)
+    run, yes = api.run("labels")["id"], {"gate": "sign", "approved": True}
+    cell = {"table": "rows", "row": 1, "column": "label", "value": "other"}
+    for wrong in ({"edits": {"rows": [{"label": "no"}]}}, {"cells": [cell | {"value": "no"}]}):
+        refused = api.ask("POST", f"runs/{run}/answers", yes | wrong, 400)
+        assert 'can\'t be "no"' in refused["message"]
+    answered = api.ask("POST", f"runs/{run}/answers", yes | {"cells": [cell]})
+    assert answered["decision"]["edited"] == ["rows"]
+    rows = api.once(run)["steps"]["sign"]["outputs"]["rows"]
+    assert [row["label"] for row in rows] == ["bug", "other"]
+
+
+def test_a_refusal_names_the_batchs_entry_and_the_key_that_was_meant(api):
+    body = {"workflow": "double", "inputs": [{"n": 1}, {}]}
+    assert api.ask("POST", "batches", body, 400)["message"].startswith("inputs[1]")
+    slip = api.ask("POST", "runs", {"workflow": "double", "input": {}}, 400)
+    assert 'Did you mean "inputs"?' in slip["message"]

@@ -43,7 +43,7 @@ def packed(value, room=10**7):
 
 
 def round_trip(value):
-    return unpack(json.loads(to_bytes(packed(value))))
+    return unpack(json.loads(to_bytes(packed(value))), [])
 
 
 @pytest.mark.parametrize(
@@ -96,14 +96,16 @@ def test_polars_comes_back_exactly():
     polars.testing.assert_series_equal(round_trip(frame["b"]), frame["b"])
 
 
-class Model(pydantic.BaseModel):
-    n: int = 1
-
-
 @pytest.mark.parametrize(
     "value",
     [
-        *(object(), Model(), defaultdict(list), iter([1]), enum.StrEnum("Kind", "a").a),
+        *(
+            object(),
+            pydantic.create_model("Model")(),
+            defaultdict(list),
+            iter([1]),
+            enum.StrEnum("Kind", "a").a,
+        ),
         *(dataclasses.make_dataclass("Point", ["x"])(1), namedtuple("Pair", "a b")(1, 2)),
         *(type("Mine", (pd.DataFrame,), {})(), np.ma.array([1]), pd.Series([object()])),
     ],
@@ -137,4 +139,4 @@ def test_a_value_that_holds_itself_or_doubles_is_refused_quickly():
 @pytest.mark.parametrize("name", ["eval", "os.system", "pickle"])
 def test_stored_data_names_no_code(name):
     with pytest.raises(ValueError, match="no value is built"):
-        unpack({"$": [name, "1"]})
+        unpack({"$": [name, "1"]}, [])

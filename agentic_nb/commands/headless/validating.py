@@ -54,7 +54,7 @@ class _Check:
                 self.problems[cell.number] = error.problems
 
     def _check(self, cell: Cell) -> None:
-        if cell.is_opaque:
+        if cell.is_opaque or _has_computed_names(cell):
             self._names = AnyName(self._names)
         self._names.update(dict.fromkeys(_defined(cell), _unknown))
         if cell.workflow is not None:
@@ -76,10 +76,17 @@ class _Check:
 
 def _defined(cell: Cell) -> Iterator[str]:
     yield from names_bound(cell.tree) if cell.tree else ()
+    yield from (str(n.value) for n in _declared_names(cell) if isinstance(n, ast.Constant))
+
+
+def _has_computed_names(cell: Cell) -> bool:
+    return not all(isinstance(name, ast.Constant) for name in _declared_names(cell))
+
+
+def _declared_names(cell: Cell) -> Iterator[ast.expr]:
     for node in cell.nodes():
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("tool", "agent")):
-            names = (each.value for each in node.keywords if each.arg == "name")
-            yield from (str(name.value) for name in names if isinstance(name, ast.Constant))
+            yield from (each.value for each in node.keywords if each.arg == "name")
 
 
 def _unknown() -> None:

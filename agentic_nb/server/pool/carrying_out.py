@@ -18,6 +18,7 @@ from agentic_nb.server.folders import served_in
 from agentic_nb.server.pool.orders import Ending, Order
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.text import to_text
+from agentic_nb.store.values import loss_of
 
 Report = Callable[..., None]
 
@@ -60,6 +61,9 @@ async def _run(order: Order, report: Report) -> Ending:
         run.watch(typist)
         run.events.subscribe(typist.note)
     await run.execute()
+    packed = run.state.outcome.packed
+    if packed and loss_of(packed[0]):  # Whoever waits for the run can still have its outputs.
+        return {"status": run.status, "result": run.subject.data(run.outputs)}
     return {"status": run.status}
 
 

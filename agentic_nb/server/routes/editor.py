@@ -37,7 +37,7 @@ class Cells(Body):
 
 
 class Draft(Body):
-    file: str = Field(pattern=r"^[^/\\\x00]+$")
+    file: str = Field(pattern=r"^(workflows/)?[^/\\\x00]+$")
     text: str
 
 

@@ -27,10 +27,13 @@ class EvaluationData(TypedDict):
     usage: UsageData
 
 
+ScorerType = Literal["exact", "contains", "overlap", "numeric", "classification", "judge"]
+
+
 class Scorer(Body):
     """A function is code, so a request can't name one."""
 
-    type: Literal["exact", "contains", "overlap", "numeric", "classification", "judge"]
+    type: ScorerType
     name: str | None = None
     output: str | None = None
     expected: str | None = None
@@ -56,12 +59,18 @@ class NewEvaluation(Grading):
     expected: str | dict[str, str] | None = None
     columns: dict[str, str] | None = None
     inputs: dict[str, Any] | None = None
-    scorers: list[Scorer] | None = None
+    scorers: list[ScorerType | Scorer] | None = None
     variants: dict[str, Changes] | None = Field(None, max_length=20)
     repeats: int | None = Field(None, ge=1, le=100)
     sample: int | None = Field(None, ge=1, le=2**31)
     budget: float | None = Field(None, ge=0, allow_inf_nan=False, description="In dollars.")
+    concurrency: int | None = Field(None, ge=1, le=1000)
+    rubric: bool | None = None
+    cache: bool | None = None
+    approve: list[str] | None = Field(None, description="Gates, for every case.")
     min_score: Share | None = None
+    min_case_score: Share | None = None
+    min_grade: Literal["A", "B", "C", "D"] | None = None
 
 
 @route("POST /runs/{run}/evaluation", "execute")

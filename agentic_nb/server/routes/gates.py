@@ -1,7 +1,7 @@
 """The gates that wait for a person, and their answers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -31,11 +31,19 @@ class Approval:
     hash: str
 
 
+class Cell(Body):
+    table: str
+    row: int = Field(description="Its position, from 0.")
+    column: str
+    value: Any
+
+
 class Answer(Body):
     gate: str = Field(description="Its path, as under the run's `waiting`.")
     approved: bool
     comment: str = Field("", max_length=10_000)
     edits: dict[str, Any] = Field(default_factory=dict, description="For an editable gate.")
+    cells: list[Cell] = Field(default_factory=list, description="Corrections to its tables.")
     hash: str | None = Field(None, description="Only if the gate still has this content.")
     for_the_rest: bool = Field(False, description="Of that step's calls to that tool.")
 
@@ -43,7 +51,7 @@ class Answer(Body):
 @dataclass(frozen=True, slots=True)
 class Answered:
     decision: Decision
-    goes_on: bool  # If not, the run is to be resumed where it was started.
+    goes_on: bool  # If not, resume it: where it was started, or with its secret inputs.
 
 
 @route("GET /approvals")
@@ -73,7 +81,12 @@ def _gates(folder: Path, summary: Summary, position: int) -> list[tuple[str, App
 @route("POST /runs/{run}/answers", "execute")
 async def answer_gate(request: Request, run: str, body: Answer) -> Answered:
     """Answers a gate. A run that was started over HTTP then goes on by itself."""
-    return await deliver(request, run, body, lambda found, gate: body.edits)
+    cells: dict[str, dict[tuple[int, str], Any]] = {}
+    for cell in body.cells:
+        cells.setdefault(cell.table, {})[cell.row, cell.column] = cell.value
+    if both := cells.keys() & body.edits.keys():
+        raise refusal(400, f'"{min(both)}" is under both `edits` and `cells`.', "Give it once.")
+    return await deliver(request, run, body, lambda found, gate: body.edits | cells)
 
 
 async def deliver(
@@ -92,15 +105,21 @@ async def deliver(
         rest = body.for_the_rest and bool(gate.tool)
         decision = Decision(body.approved, request.user, body.comment, for_the_rest=rest)
         found.answer(gate.path, decision, edits)
-        return found, decision
+        shown = (
+            "" if edits else gate.content_hash
+        )  # That of edited content is the run's to work out.
+        return found, replace(decision, edited=tuple(edits), content_hash=shown)
 
     with service.pool.reserving(1):
         found, decision = await service.in_thread(leave_in_store)
     first, is_live = found.history()[0], body.gate in (g.path for g in found.state.gates.values())
     is_ours = isinstance(first, RunStarted) and first.is_queued
+    declared = found.subject.definition.inputs
+    given = (name for name, origin in found.input_origins.items() if origin != "default")
+    lacks_secrets = any(declared[n].secret and n not in service.memo(run).secrets for n in given)
     if is_ours and not is_live:
         await service.go_on_if_answered(run, request.trace)
-    return Answered(decision, is_ours or is_live)
+    return Answered(decision, is_live or (is_ours and not lacks_secrets))
 
 
 def _as_data(edit: Any) -> Any:

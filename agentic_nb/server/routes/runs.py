@@ -12,6 +12,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from agentic_nb.commands.runs import ago
+from agentic_nb.errors import WorkflowError
 from agentic_nb.events.status import CANCELLED, INTERRUPTED, PENDING, SUCCEEDED, WAITING, Status
 from agentic_nb.events.values import Outcome
 from agentic_nb.guard.redaction import Redactor
@@ -20,7 +21,7 @@ from agentic_nb.runtime.queueing import Application, end_idle
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.workflow import workflow_to_resume
 from agentic_nb.server import intake, stored
-from agentic_nb.server.refusals import refusal
+from agentic_nb.server.refusals import Refusal, refusal
 from agentic_nb.server.routing import Body, Query, Reply, Request, route
 from agentic_nb.server.shapes import Accepted, RunData, detail
 from agentic_nb.spec.inputs import bind_inputs
@@ -50,9 +51,12 @@ class Starting(Body):
                 raise refusal(400, f'{workflow.name} has no table "{name}" among its inputs.')
         files = {name: intake.dataset_file(dataset) for name, dataset in self.datasets.items()}
         options = Options(only=self.only, sample=self.sample, cache=self.cache)
-        for inputs in each_runs_inputs:
-            intake.check_inputs(workflow.definition, inputs)
-        return [Application(workflow.loaded, each | files, options) for each in each_runs_inputs]
+        applications = []
+        for number, inputs in enumerate(each_runs_inputs):
+            with intake.about(f"inputs[{number}]" if each_runs_inputs[1:] else ""):
+                intake.check_inputs(workflow.definition, inputs)
+                applications.append(Application(workflow.loaded, inputs | files, options))
+        return applications
 
 
 class NewRun(Starting):
@@ -70,7 +74,14 @@ class Resuming(Body):
 
 class Filters(Query):
     workflow: str | None = None
-    since: str | None = Field(None, pattern=r"^[0-9]{1,9}[smhdw]$", description="Such as 7d.")
+    since: str | None = Field(None, max_length=12, description="An age, such as 7d.")
+
+    @property
+    def name(self) -> str | None:
+        """A workflow is started by its file's name, and its runs have its own."""
+        with contextlib.suppress(Refusal, WorkflowError):
+            return self.workflow and intake.workflow_named(self.workflow).name
+        return self.workflow
 
 
 class Listed(Filters):
@@ -98,8 +109,10 @@ class Totals:
 async def reply_for(request: Request, run: str, background: bool) -> Reply[Any]:
     if background:
         return Reply(Accepted(id=run, status=PENDING), 202)
-    await request.service.until_ended([run])
-    return Reply(await detail(request.service, run))
+    ending = (await request.service.until_ended([run])).get(run, {})
+    data = await detail(request.service, run)
+    data["outputs"] = ending.get("result", data["outputs"])
+    return Reply(data)
 
 
 @route("POST /runs", "execute", {202: Accepted})
@@ -113,7 +126,7 @@ async def start_run(request: Request, body: NewRun) -> Reply[RunData]:
 def list_runs(request: Request, query: Listed) -> list[Summary]:
     """The runs, newest first."""
     overlay = request.service.overlay()
-    wanted = query.workflow, query.status, ago(query.since), None, query.limit, query.offset
+    wanted = query.name, query.status, ago(query.since), None, query.limit, query.offset
     found = map(overlay, stored.store().runs(base.Query(*wanted)))
     return [summary for summary in found if query.status in (None, summary.status)]
 
@@ -122,7 +135,7 @@ def list_runs(request: Request, query: Listed) -> list[Summary]:
 def sum_up_runs(request: Request, query: Filters) -> Totals:
     """Totals over the runs."""
     overlay = request.service.overlay()
-    wanted = base.Query(query.workflow, since=ago(query.since), limit=sys.maxsize)
+    wanted = base.Query(query.name, since=ago(query.since), limit=sys.maxsize)
     found = list(map(overlay, stored.store().runs(wanted)))
     costs = [each.cost for each in found]
     seconds = [each.ended - each.started for each in found if each.ended]

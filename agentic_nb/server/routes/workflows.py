@@ -135,9 +135,8 @@ def _own_file(request: Request, name: str) -> Path:
     if not request.service.allows_edits:
         remedy = "A workflow is code. To allow it, start the server with --allow-edits."
         raise refusal(403, "This server doesn't save or delete workflows.", remedy)
-    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
-        raise refusal(
-            400, "That is no name for a workflow.", "Use up to 60 letters, digits, _ and -."
-        )
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name) or name.endswith((".yaml", ".yml")):
+        remedy = "Use up to 60 letters, digits, _ and -, without .yaml."
+        raise refusal(400, "That is no name for a workflow.", remedy)
     found, folder = library.available().get(name), library.own_folder()
     return found if isinstance(found, Path) and found.parent == folder else folder / f"{name}.yaml"

@@ -42,7 +42,7 @@ class Link:
             try:
                 answer = request()
             except redis.AuthenticationError:
-                remedy = "Give its password, as in redis://:PASSWORD@HOST."
+                remedy = "Give its password, as in redis://:<password>@<host>."
                 raise self.failure("it refused the password", remedy) from None
             except (redis.ConnectionError, redis.TimeoutError) as error:
                 self._down_since = self._down_since or time.monotonic()

@@ -56,12 +56,14 @@ export class Store {
   private watchdog?: number;
   private refetching?: number;
   private settling?: number;
-  private readonly drafts = new Map<string, Draft>();
   private readonly plans = new Set<string>();
   private readonly exports = new Set<string>();
   private readonly listeners = new Set<() => void>();
 
-  constructor(private readonly send: (request: Request) => void) {}
+  constructor(
+    private readonly send: (request: Request) => void,
+    private readonly drafts = new Map<string, Draft>(),
+  ) {}
 
   receive(update: Update): void {
     if (!update.is_complete && update.number !== this.lastUpdate + 1) this.resync();
@@ -155,8 +157,8 @@ export class Store {
   }
 
   /** A gate that asks again keeps the comment, and the edits of fields that didn't change. */
-  draftOf({ id, replaces, fields, earlier: corrected }: GateView): Draft {
-    let draft = this.drafts.get(id);
+  draftOf({ id, key, replaces, fields, earlier: corrected }: GateView): Draft {
+    let draft = this.drafts.get(id) ?? this.drafts.get(key);
     if (!draft) {
       const earlier = this.drafts.get(replaces ?? "");
       const stillApply = [...(earlier?.edits ?? [])].filter(([name, { from }]) =>
@@ -164,8 +166,8 @@ export class Store {
       );
       const cells = new Map(corrected.map((cell) => [cellKey(cell), cell]));
       draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply), cells };
-      this.drafts.set(id, draft);
     }
+    this.drafts.set(id, draft).set(key, draft);
     return draft;
   }
 

@@ -79,6 +79,7 @@ export interface Edge {
 }
 export interface GateView {
   id: string;
+  key: string;
   path: string;
   question: string;
   editable: boolean;

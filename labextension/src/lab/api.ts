@@ -41,6 +41,9 @@ export class Api {
   }
 }
 
+/** A file in `workflows` is run from the folder above. */
+export const projectOf = (file: string) => PathExt.dirname(file).replace(/(^|\/)workflows$/, "");
+
 const NO_SERVER =
   "The server extension is off. Run `jupyter server extension enable agentic_nb.server`, and restart Jupyter.";
 

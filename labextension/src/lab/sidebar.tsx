@@ -5,7 +5,7 @@ import { DocumentWidget, type IDocumentWidget } from "@jupyterlab/docregistry";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { IEditorTracker } from "@jupyterlab/fileeditor";
 import { announcer } from "./announcing";
-import { Api, messageOf } from "./api";
+import { Api, messageOf, projectOf } from "./api";
 import { icon } from "./icon";
 import { Overview } from "./overview";
 import { Panel } from "./Panel";
@@ -41,8 +41,7 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
       lastDocument = [shell.currentWidget, lastDocument].flatMap((w) =>
         documents.filter((d) => d === w),
       )[0];
-      const folderOf = ({ context }: IDocumentWidget) =>
-        PathExt.dirname(context.localPath).replace(/(^|\/)workflows$/, "");
+      const folderOf = ({ context }: IDocumentWidget) => projectOf(context.localPath);
       const browsed = browser?.model.path ?? "";
       return [lastDocument ? folderOf(lastDocument) : browsed, ...documents.map(folderOf), browsed];
     }

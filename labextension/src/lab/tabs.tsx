@@ -5,7 +5,7 @@ import { PathExt } from "@jupyterlab/coreutils";
 import type { IDocumentWidget } from "@jupyterlab/docregistry";
 import { Debouncer, Poll } from "@lumino/polling";
 import type { Widget } from "@lumino/widgets";
-import type { Api } from "./api";
+import { type Api, projectOf } from "./api";
 import { icon } from "./icon";
 import { ServedView, widgetOf } from "./ServedView";
 import { Served } from "./served";
@@ -34,16 +34,17 @@ export class Tabs {
   }
 
   showWorkflow(api: Api, name: string, text: string): void {
-    const draft = { file: `${name}.yaml`, text };
+    const draft = { file: `workflows/${name}.yaml`, text };
     this.show(`workflow ${api.folder}/${name}`, name, () => [new Served(api, { draft }), () => {}]);
   }
 
   showPreview(api: Api, editor: IDocumentWidget): void {
     const { context } = editor;
-    const file = PathExt.basename(context.localPath);
-    const tab = this.show(`preview ${editor.id}`, `Graph of ${file}`, () => {
+    const folder = projectOf(context.localPath);
+    const file = PathExt.relative(folder, context.localPath);
+    const tab = this.show(`preview ${editor.id}`, `Graph of ${PathExt.basename(file)}`, () => {
       const subject = () => ({ draft: { file, text: context.model.toString() } });
-      const served = new Served(api.beside(context.localPath), subject());
+      const served = new Served(api.in(folder), subject());
       const redrawing = new Debouncer(() => served.show(subject()), 300);
       const redraw = () => redrawing.invoke();
       context.model.contentChanged.connect(redraw);
