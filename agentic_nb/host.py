@@ -58,6 +58,11 @@ def tell(text: str) -> None:
     print(text, file=sys.stdout if kernel() else sys.stderr)
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def user_name() -> str:
     try:
         return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()

@@ -84,6 +84,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)
 
 
+def on_this_loop(function: Callable[..., object]) -> Callable[..., None]:
+    """The function, for any thread to call. Once the loop has closed it does nothing."""
+    loop = asyncio.get_running_loop()
+
+    def call(*arguments: object) -> None:
+        with contextlib.suppress(RuntimeError):
+            loop.call_soon_threadsafe(function, *arguments)
+
+    return call
+
+
 def start_in_thread(function: Callable[[], T]) -> Job[T]:
     job = Job(function)
     _pool.submit(job.run)

@@ -16,7 +16,7 @@ from agentic_nb.events.status import SKIPPED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Definition, Step
 from agentic_nb.spec.scope import Scope
-from agentic_nb.threads import Job, start_in_thread
+from agentic_nb.threads import start_in_thread
 
 # In a watched run, the call whose function is running: prints and plots are credited to it.
 current_call: ContextVar["Call | None"] = ContextVar("current_call", default=None)
@@ -65,6 +65,13 @@ class Execution:
         return replace(self, stopping=False)
 
 
+class Leftover(Protocol):
+    """Work that may outlive its cancellation."""
+
+    @property
+    def running(self) -> bool: ...
+
+
 class Feedback(NamedTuple):
     """Why `verify` has a step do its work again."""
 
@@ -84,9 +91,12 @@ class Call(Scope):
     parent: "Call | None"
     slots: Slots | None = None  # What a step that holds no slot itself lends to its children.
     batch: dict[Any, Any] | None = None  # Shared by all that runs inside one `for_each`.
-    leftovers: tuple[Job[Any], ...] = ()
+    leftovers: tuple[Leftover, ...] = ()
     deadline: asyncio.Timeout | None = None  # Of the attempt under way.
     feedback: Feedback | None = None
+    fills_table: bool = False  # Its items' results become a DataFrame's columns.
+    takes_items: bool = True  # Until its `for_each` meets a failure.
+    waited: float = 0  # Seconds in a queue, which are not the item's own.
     _time_left: float = 0
     _waits: int = 0  # Tool calls wait side by side.
 
@@ -105,6 +115,11 @@ class Call(Scope):
     @property
     def is_correction(self) -> bool:
         return any(call.feedback for call in self.and_around())
+
+    @property
+    def whole(self) -> "Call":
+        """The call of the whole step."""
+        return self.parent if self.parent and self.index is not None else self
 
     def and_around(self) -> Iterator["Call"]:
         call: Call | None = self
@@ -167,10 +182,10 @@ class Call(Scope):
         try:
             return await job.result()
         except asyncio.CancelledError:
-            self._leave_running(job)
+            self.leave_running(job)
             raise
 
-    def _leave_running(self, job: Job[Any]) -> None:
+    def leave_running(self, job: Leftover) -> None:
         """Notes a thread that outlives its cancellation, so that no retry starts beside it."""
         for call in self.and_around():
             call.leftovers += (job,)

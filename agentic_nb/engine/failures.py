@@ -15,16 +15,26 @@ _SWAPPED_STOP = ("coroutine raised StopIteration",)
 
 
 def failure(call: Call, error: BaseException) -> Outcome:
-    redact = call.execution.redact
     if isinstance(error, KeyboardInterrupt):
         call.execution.cancel_run()
         return Outcome(CANCELLED)
+    return fit_to_show(call, bare_failure(error))
+
+
+def fit_to_show(call: Call, outcome: Outcome) -> Outcome:
+    redact, error, text = call.execution.redact, outcome.error, outcome.traceback
+    text = text and redact(_with_cell_names(text))
+    return replace(outcome, error=error and redact(error), traceback=text)
+
+
+def bare_failure(error: BaseException) -> Outcome:
+    """The part that a worker can do, which knows neither the secrets nor the cells."""
     if isinstance(error, Invalid):
-        return Outcome(FAILED, error=redact(f"The step {error}"))
+        return Outcome(FAILED, error=f"The step {error}")
     if isinstance(error, StepFailure):
-        return Outcome(FAILED, error=redact(str(error)), severity=error.severity)
+        return Outcome(FAILED, error=str(error), severity=error.severity)
     if isinstance(error, WorkflowError):
-        return Outcome(FAILED, error=redact(str(error)))
+        return Outcome(FAILED, error=str(error))
     # Python swaps a StopIteration for this as it leaves a coroutine.
     if isinstance(error.__cause__, StopIteration) and error.args == _SWAPPED_STOP:
         error = error.__cause__
@@ -33,8 +43,7 @@ def failure(call: Call, error: BaseException) -> Outcome:
         frames = frames.tb_next
     described = traceback.TracebackException(type(error), error, frames)
     summary = f"{type(error).__name__}: {described}".removesuffix(": ")
-    text = _with_cell_names("".join(described.format())) if frames else None
-    return Outcome(FAILED, error=redact(summary), traceback=text and redact(text))
+    return Outcome(FAILED, error=summary, traceback="".join(described.format()) if frames else None)
 
 
 def summary_of(error: BaseException) -> str:

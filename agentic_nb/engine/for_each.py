@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from agentic_nb.engine.call import Call, Runner
@@ -18,6 +19,11 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec import frames
 
 _NOT_STARTED = Outcome(SKIPPED, reason="the step stopped before this item")
+
+
+def not_started() -> Outcome:
+    """For a runner that queues items, and finds that the step no longer takes any."""
+    return replace(_NOT_STARTED)
 
 
 async def perform_each(runner: Runner, call: Call) -> Outcome:
@@ -54,10 +60,10 @@ class _Batch:
         self._call = call
         self._source = source
         self._outcomes = [_NOT_STARTED] * (source.count or 0)
-        self._is_open = True
         self._error: Exception | None = None
         # An undeclared output shows only in the first result.
         self._frame = source.value if frames.is_frame(source.value) else None
+        call.fills_table = self._frame is not None
         call.batch = {} if call.batch is None else call.batch
 
     async def run(self) -> list[Outcome]:
@@ -85,24 +91,24 @@ class _Batch:
         """Items in flight when the batch closes may finish: they are paid for."""
         call, source = self._call, self._source
         try:
-            while self._is_open and not call.execution.stopping:
+            while call.takes_items and not call.execution.stopping:
                 entry = await self._draw() if source.count is None else source.next()
                 if entry is None:
                     return
                 self._take_note(await self._perform(*entry))
         except Exception as error:
-            self._is_open, self._error = False, self._error or error
+            call.takes_items, self._error = False, self._error or error
 
     async def _draw(self) -> tuple[int, Any] | None:
         if entry := await self._source.draw():
             self._outcomes.append(_NOT_STARTED)
             self._call.execution.emit(ItemDrawn(self._call.path))
-        return entry if self._is_open else None
+        return entry if self._call.takes_items else None
 
     def _take_note(self, outcome: Outcome) -> None:
         if outcome.status is not SUCCEEDED:
             is_setback = outcome.status in (FAILED, REJECTED) or outcome.severity is Severity.FATAL
-            self._is_open &= not is_setback or self._call.step.tolerates(outcome)
+            self._call.takes_items &= not is_setback or self._call.step.tolerates(outcome)
         elif (frame := self._frame) is not None:
             self._frame = None
             refuse_overwrite(frame.columns, outcome.outputs or [self._call.step.name])
@@ -118,7 +124,7 @@ class _Batch:
                 self._outcomes[index] = with_thread_note(call, Outcome(CANCELLED))
             raise
         finally:
-            seconds = time.perf_counter() - started
+            seconds = time.perf_counter() - started - call.waited
             call.execution.emit(ItemEnded(call.path, index, seconds, self._outcomes[index]))
         return self._outcomes[index]
 

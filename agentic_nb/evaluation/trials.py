@@ -156,7 +156,7 @@ def trial_of(
 
 def _seconds(step: Step, state: StepState) -> float:
     """A model step's is that of its calls, or the first variant would pay for the SDK's import."""
-    at_once = min(step.concurrency, len(state.items.outcomes) or 1) if state.items else 1
+    at_once = min(step.items_at_once, len(state.items.outcomes) or 1) if state.items else 1
     if state.log and isinstance(step.action, ModelAction) and not step.verify:
         calls = [call.seconds for call in state.calls] + [c.seconds for c in state.tool_calls]
         return (sum(calls) + state.saved_seconds) / at_once

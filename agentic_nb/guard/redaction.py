@@ -12,7 +12,7 @@ MARK = "[redacted]"
 
 _TELLING_START = 12
 _SHORTEST_KEY = 8  # Anything shorter is a local server's dummy, such as "none".
-_SHORTEST_SURE_KEY = 16  # Dummies such as "anything" are also words that data may well use.
+SHORTEST_SURE_KEY = 16  # Dummies such as "anything" are also words that data may well use.
 
 
 class Redactor:
@@ -24,7 +24,7 @@ class Redactor:
     def add_keys(self, keys: Iterable[str]) -> None:
         for key in keys:
             if len(key) >= _SHORTEST_KEY:
-                self.add(key, is_sure=len(key) >= _SHORTEST_SURE_KEY)
+                self.add(key, is_sure=len(key) >= SHORTEST_SURE_KEY)
 
     def add(self, secret: Any, is_sure: bool = True) -> None:
         """Hides a text or a number, or every one inside a list or a mapping."""

@@ -2,15 +2,14 @@
 
 import base64
 import contextlib
-import sys
 from collections.abc import Iterator, Mapping
-from typing import Any, TextIO
+from typing import Any
 
 from agentic_nb import host
 from agentic_nb.engine.call import current_call
 from agentic_nb.events.kinds import Printed
 from agentic_nb.events.values import Image
-from agentic_nb.notebook.overlay import shared
+from agentic_nb.overlay import StandIn, shared
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 
@@ -26,29 +25,18 @@ def capture_output() -> Iterator[None]:
         return publish(data, *args, **options)
 
     publisher.publish = publish_and_credit
-    tees = {name: _Tee(getattr(sys, name)) for name in ("stdout", "stderr")}
-    for name, tee in tees.items():
-        setattr(sys, name, tee)
     try:
-        yield
+        with _Tee.installed():
+            yield
     finally:
         publisher.publish = publish
-        for name, tee in tees.items():
-            if getattr(sys, name) is tee:  # Otherwise its new owner will put ours back, harmlessly.
-                setattr(sys, name, tee.stream)
 
 
-class _Tee:
-    def __init__(self, stream: TextIO) -> None:
-        self.stream = stream
-
+class _Tee(StandIn):
     def write(self, text: str) -> int:
         written = self.stream.write(text)
         _credit(text)
         return written
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.stream, name)
 
 
 def _credit(output: str | Image) -> None:

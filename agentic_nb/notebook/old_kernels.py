@@ -6,7 +6,7 @@ from typing import Any
 from ipykernel._version import version_info
 
 from agentic_nb import host
-from agentic_nb.notebook.overlay import shared
+from agentic_nb.overlay import shared
 
 _COMM_MESSAGES = ("comm_open", "comm_msg", "comm_close")
 

@@ -26,6 +26,7 @@ from agentic_nb.spec.definition import (
     Step,
     ToolAction,
     WorkflowAction,
+    is_remote,
 )
 from agentic_nb.spec.document import Source
 from agentic_nb.spec.functions import find_function
@@ -36,6 +37,7 @@ from agentic_nb.steps.workflow import WorkflowRunner
 
 if TYPE_CHECKING:
     from agentic_nb.agents.escalation import Escalation
+    from agentic_nb.backends.places import Places
     from agentic_nb.effects.door import Door
     from agentic_nb.effects.screening import Screen
     from agentic_nb.effects.tool_door import ToolDoor
@@ -116,6 +118,8 @@ class Assembly:
                     function = find_function(action.target, definition.source)
                     self._found[definition, action.target] = function
                     self.journal.functions[action.target] = function
+                if is_remote(action):
+                    return self._places.runner(step, action, function, definition.source)
                 runner = self._checked.get(step)
                 if runner is None or runner.function is not function:
                     runner = self._checked[step] = PythonRunner(step, action, function)
@@ -172,6 +176,14 @@ class Assembly:
         from agentic_nb.agents.escalation import Escalation
 
         return Escalation(self.tape)
+
+    @cached_property
+    def _places(self) -> "Places":
+        from agentic_nb.backends.places import Places
+
+        places = Places(self.settings)
+        self._closers.append(places.close)
+        return places
 
     @cached_property
     def _door(self) -> "Door":

@@ -87,6 +87,11 @@ class Variables:
         return found.read_text(encoding="utf-8-sig") if found else None
 
 
+def holds_a_key(name: str) -> bool:
+    """Whether `keys_at_hand` looks in that variable."""
+    return name == "AGENTIC_STORE" or bool(_KEY_NAME.search(name))
+
+
 def use_secrets(provider: SecretProvider | None) -> None:
     """Has `provider(name)` asked for each key that the environment and files don't have."""
     Variables.own_provider = provider

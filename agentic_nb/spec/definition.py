@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
+from agentic_nb import host
 from agentic_nb.errors import Invalid, Problem, Severity
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.document import Document, Source, Where
@@ -43,6 +44,7 @@ class PythonAction:
     target: str
     run_in: str | None
     assignment: Assignment | None = None
+    may_stay: bool = False  # Only other Dask steps read its result.
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +118,10 @@ Action = (
 )
 
 
+def is_remote(action: Action) -> bool:
+    return isinstance(action, PythonAction) and action.run_in in ("process", "dask")
+
+
 @dataclass(frozen=True, slots=True)
 class Verify:
     check: "AssertAction | Definition"  # A condition, or a graph of the one step `CHECK`.
@@ -183,6 +189,11 @@ class Step:
     def guards_dependents(self) -> bool:
         """Even with `on_error: continue`, nothing below runs as if this step had succeeded."""
         return isinstance(self.action, ApprovalAction)
+
+    @property
+    def items_at_once(self) -> int:
+        """An estimate: of the items that are sent to workers, most only wait there."""
+        return min(self.concurrency, host.cores()) if is_remote(self.action) else self.concurrency
 
     @property
     def repeats(self) -> bool:

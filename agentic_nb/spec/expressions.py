@@ -20,6 +20,7 @@ _DASHED_NAME = re.compile(
 class Compiled(NamedTuple):
     evaluate: Evaluator
     reads: tuple[Path, ...] = ()  # As much of each path as is known before running.
+    is_path: bool = False  # Its value is just what its one path leads to.
 
 
 def constant(value: Any) -> Evaluator:
@@ -49,7 +50,7 @@ def compile_template(text: str) -> Compiled:
 def compile_condition(text: str) -> Compiled:
     """Gives True, False, or None where the condition is null."""
     whole = syntax.EXPRESSION.fullmatch(text.strip())
-    evaluate, reads = _expression(whole[1].strip() if whole else syntax.as_one_expression(text))
+    evaluate, reads, _ = _expression(whole[1].strip() if whole else syntax.as_one_expression(text))
 
     def decide(scope: Scope) -> bool | None:
         value = evaluate(scope)
@@ -67,7 +68,7 @@ def compile_condition(text: str) -> Compiled:
 def _expression(source: str) -> Compiled:
     if _DOTTED_PATH.fullmatch(source):
         path = tuple(source.split("."))
-        return Compiled(lambda scope: read(scope, path), (path,))
+        return Compiled(lambda scope: read(scope, path), (path,), is_path=True)
     if dashed := _DASHED_NAME.search(source):
         raise Invalid(
             f"reads {dashed[0]}, where the dash means minus.",

@@ -17,9 +17,10 @@ from agentic_nb.spec.definition import (
 )
 from agentic_nb.spec.document import Document, Place, Report, Source
 from agentic_nb.spec.inputs import Input
-from agentic_nb.spec.references import Compiler, Names
+from agentic_nb.spec.references import Compiler, Names, Reference
 from agentic_nb.spec.schema import BudgetKeys, InputKeys, OutputKeys, WorkflowKeys, read_keys
 from agentic_nb.spec.scope import Path
+from agentic_nb.spec.staying import is_dask, with_results_that_stay
 from agentic_nb.spec.step_draft import StepDraft
 from agentic_nb.spec.value_types import TYPE_NAMES, TYPES
 from agentic_nb.spec.yaml_reader import read_yaml
@@ -53,8 +54,10 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
             reference.place.error(
                 "reads a step for its model.", "Set `model` on the steps instead."
             )
+    at_the_end: list[Reference] = []
     outputs = {
-        name: _read_output(name, declared, top, names) for name, declared in keys.outputs.items()
+        name: _read_output(name, declared, top, names, at_the_end)
+        for name, declared in keys.outputs.items()
     }
     budget = _read_budget(keys.budget, top.at("budget", subject="the budget"))
     rubric = None
@@ -71,6 +74,10 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
 
         steps[draft.name] = with_shared_steps(steps[draft.name], steps[draft.shares], draft.place)
     top.report.raise_if_any()
+    context = {word: paths[0] for word, paths in names.context.items()}
+    if any(map(is_dask, steps.values())):
+        references = [(steps[name], draft.references) for name, draft in drafts.items()]
+        steps |= with_results_that_stay(steps, [*references, (None, at_the_end)], context)
     return Definition(
         name=name,
         description=keys.description,
@@ -80,7 +87,7 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
         children=tuple(actions.children),
         functions=actions.functions,
         rubric=rubric,
-        context={word: paths[0] for word, paths in names.context.items()},
+        context=context,
         max_concurrency=keys.max_concurrency,
         timeout=keys.timeout,
         budget=budget,
@@ -191,7 +198,9 @@ def _context(drafts: Mapping[str, StepDraft]) -> dict[str, list[Path]]:
     return words
 
 
-def _read_output(name: str, declared: Any, top: Place, names: Names) -> WorkflowOutput:
+def _read_output(
+    name: str, declared: Any, top: Place, names: Names, references: list[Reference]
+) -> WorkflowOutput:
     compiler = Compiler(top.at("outputs", subject=f'the output "{name}"'))
     if isinstance(declared, dict) and "from" in declared:
         keys = read_keys(OutputKeys, declared, compiler.place.at(name))
@@ -200,6 +209,7 @@ def _read_output(name: str, declared: Any, top: Place, names: Names) -> Workflow
         evaluate, optional = compiler.value(declared, name), False
     for reference in compiler.references:
         names.step_read_by(reference, None)
+    references += compiler.references
     return WorkflowOutput(evaluate, optional, names.reads_of(compiler.references))
 
 

@@ -19,6 +19,7 @@ class Reference:
     path: Path
     place: Place
     key: str  # The step's key that holds it, such as `when`.
+    is_alone: bool  # Nothing is done with the value, but to give it.
 
 
 @dataclass(slots=True)
@@ -50,11 +51,13 @@ class Compiler:
         self, compile_text: Callable[[str], Compiled], text: str, keys: tuple[Any, ...]
     ) -> Evaluator:
         try:
-            evaluate, reads = compile_text(text)
+            evaluate, reads, is_path = compile_text(text)
         except Invalid as fault:
             self.place.at(*keys).fault(fault)
             return constant(None)
-        self.references += [Reference(path, self.place.at(*keys), keys[0]) for path in reads]
+        self.references += [
+            Reference(path, self.place.at(*keys), keys[0], is_path) for path in reads
+        ]
         return evaluate
 
 

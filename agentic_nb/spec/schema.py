@@ -124,7 +124,9 @@ class StepKeys(Keys):
     escalate: str = Field("", description=_FUNCTION)
 
     python: str = Field("", description=_FUNCTION)
-    run_in: Literal["loop", "thread"] | None = Field(None, description="loop or thread")
+    run_in: Literal["loop", "thread", "process", "dask"] | None = Field(
+        None, description="loop, thread, process or dask"
+    )
 
     prompt: str = Field("", description="text")
     prompt_file: str = Field("", description="the path of a text file")

@@ -7,7 +7,7 @@ from typing import Any
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.spec.actions import ActionReader, kind_of, known_outputs
 from agentic_nb.spec.command_words import split_template
-from agentic_nb.spec.definition import Retry, Step, WorkflowAction
+from agentic_nb.spec.definition import Retry, Step, WorkflowAction, is_remote
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.outputs import Output, parse_output
 from agentic_nb.spec.references import Compiler, Names, Outline
@@ -16,6 +16,7 @@ from agentic_nb.spec.syntax import EXPRESSION
 
 _INPUT_READ = re.compile(r"\$\{\s*inputs\.(\w+)\s*\}")
 _NO_RETRY = Retry()
+_REMOTE_CONCURRENCY = 1024  # Enough to fill batches. The workers set the real limit.
 _COMMAND_INPUTS = {"shell": ("command",), "build_app": ("install", "build", "test")}
 _CONTROL_KEYS = ("when", "loop_until", "loop_max", "verify")
 
@@ -24,8 +25,9 @@ class StepDraft:
     def __init__(self, data: Mapping[Any, Any], place: Place, actions: ActionReader) -> None:
         self.place = place
         self._keys = keys = read_keys(StepKeys, data, place)
-        self._compiler = compiler = Compiler(place)
+        compiler = Compiler(place)
         self.name = keys.name
+        self.references = compiler.references
         self._check_keys(data)
         kind = kind_of(data, compiler)
         self.action = actions.read(kind, keys, compiler)
@@ -130,20 +132,19 @@ class StepDraft:
             else:
                 remedy = "Write a list: [a, b]." if "," in name else suggest(name, names.steps)
                 place.error(f'depends on "{name}", but there is no such step.', remedy)
-        for reference in self._compiler.references:
+        for reference in self.references:
             if needed := names.step_read_by(reference, self.outline):
                 self.needs.setdefault(needed, reference.place)
-        self._reads = names.reads_of(
-            r for r in self._compiler.references if r.key not in _CONTROL_KEYS
-        )
-        in_for_each = (r for r in self._compiler.references if r.key == "for_each")
+        self._reads = names.reads_of(r for r in self.references if r.key not in _CONTROL_KEYS)
+        in_for_each = (r for r in self.references if r.key == "for_each")
         self._item_sources = names.reads_of(in_for_each).steps
 
     def finish(self, position: int) -> Step:
         assert self.action is not None
         keys = self._keys
-        in_when = (ref.path for ref in self._compiler.references if ref.key == "when")
-        read = [ref.path[1:2] for ref in self._compiler.references if ref.path[0] == "inputs"]
+        is_batched = is_remote(self.action) and "concurrency" not in keys.model_fields_set
+        in_when = (ref.path for ref in self.references if ref.key == "when")
+        read = [ref.path[1:2] for ref in self.references if ref.path[0] == "inputs"]
         return Step(
             name=self.name,
             position=position,
@@ -164,7 +165,7 @@ class StepDraft:
             continues_on_error=keys.on_error == "continue",
             for_each=self._for_each,
             item_sources=self._item_sources,
-            concurrency=keys.concurrency,
+            concurrency=_REMOTE_CONCURRENCY if is_batched else keys.concurrency,
             cache=keys.cache,
             loop_until=self._loop_until,
             loop_max=self._loop_max,

@@ -54,8 +54,8 @@ def is_code(value: Any) -> bool:
     return isinstance(value, _KINDS)
 
 
-def is_own(kind: type) -> bool:
-    return not _is_installed(kind)
+def is_own(code: Any) -> bool:
+    return not _is_installed(code)
 
 
 def reach(function: Any) -> dict[str, Any]:

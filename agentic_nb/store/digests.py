@@ -81,10 +81,10 @@ async def digest_each(
     values: Mapping[str, Any], is_strict: bool, batch: dict[Any, Any] | None
 ) -> dict[str, str]:
     """A large value is digested off the loop, and once for all the items of a `batch`."""
-    digests = {}
+    digests, recent = {}, {} if batch is None else batch.setdefault(digest_each, {})
     for name, value in values.items():
         try:
-            digests[name] = await _digest_anywhere(value, is_strict, {} if batch is None else batch)
+            digests[name] = await _digest_anywhere(value, is_strict, recent)
         except Opaque as opaque:
             raise Opaque(f'its input "{name}" can\'t be compared: {opaque}') from None
     return digests

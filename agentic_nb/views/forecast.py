@@ -43,7 +43,7 @@ def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forec
         took = _took(step, ran, state)
         if ran.items and (count := len(ran.items.outcomes)):
             scales[name] *= (ran.items.available or count) / count
-            waves = ceil(count * scales[name] / step.concurrency)
+            waves = ceil(count * scales[name] / step.items_at_once)
             took.seconds *= waves / (count * scales[name])
         whole.add(took, scales[name] if ran.items else 1)
         own_seconds = took.seconds * (scales[name] if ran.items else 1)
