@@ -20,6 +20,7 @@ from tests.support.redis_server import RedisServer
 
 def pytest_addoption(parser):
     parser.addoption("--live", metavar="URL", help="a real server that speaks all three protocols")
+    parser.addoption("--postgres", metavar="URL", help="a database for LangGraph's checkpointer")
     parser.addoption("--live-model", default="default", help="the model to ask that server for")
 
 

@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = command_parser("agentic-nb", in_notebook=False).parse_args(argv)
-        if arguments.command in ("run", "resume", "sweep", "eval", "demo"):
+        if arguments.command in ("run", "resume", "sweep", "eval", "compare-engines", "demo"):
             from agentic_nb.cli.running import run_command
 
             return run_command(arguments)

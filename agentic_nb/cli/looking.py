@@ -49,6 +49,10 @@ def look_command(arguments: argparse.Namespace) -> int:
             from agentic_nb.commands.tools import list_tools
 
             show(run_blocking(list_tools(arguments.probe)))
+        case "list" if arguments.what == "engines":
+            from agentic_nb.commands.engines import list_engines
+
+            show(list_engines())
         case "doctor":
             from agentic_nb.commands.doctor import doctor
 

@@ -1,4 +1,4 @@
-"""`run`, `resume`, `sweep`, `eval` and `demo`."""
+"""`run`, `resume`, `sweep`, `eval`, `compare-engines` and `demo`."""
 
 import argparse
 import asyncio
@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 
 def run_command(arguments: argparse.Namespace) -> int:
+    if arguments.command == "compare-engines":
+        return _compare_engines(arguments)
     for path in filter(None, (arguments.junit, arguments.summary)):
         _refuse_if_read(path, arguments)
         make_writable(path)
@@ -134,14 +136,9 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     from agentic_nb.commands.evaluating import as_ending, evaluate_as_asked, keep_baseline
     from agentic_nb.runtime.run import RunFailed
 
-    async def execute(run: "LiveRun") -> None:
-        _attend(run)
-        with contextlib.suppress(asyncio.CancelledError):
-            await run.execute()
-
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            evaluation = _until_signalled(partial(evaluate_as_asked, arguments, {}, execute))
+            evaluation = _until_signalled(partial(evaluate_as_asked, arguments, {}, _execute))
     except RunFailed as failed:
         tell(failed)
         _report([(failed.run.name, as_ending(failed))], arguments)
@@ -154,6 +151,31 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     if not evaluation.breaches:
         keep_baseline(evaluation, arguments)
     return int(bool(evaluation.breaches))
+
+
+def _compare_engines(arguments: argparse.Namespace) -> int:
+    from agentic_nb.commands.engines import compare_engines
+    from agentic_nb.runtime.run import RunFailed
+    from agentic_nb.runtime.workflow import load
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            given = load(arguments.target, {}), parse_inputs(arguments.input), None
+            comparison = _until_signalled(partial(compare_engines, *given, arguments, _execute))
+    except RunFailed as failed:
+        tell(failed)
+        return 1
+    if arguments.json:
+        print_json(comparison.as_data())
+    else:
+        print(comparison)
+    return int(comparison.differs)
+
+
+async def _execute(run: "LiveRun") -> None:
+    _attend(run)
+    with contextlib.suppress(asyncio.CancelledError):
+        await run.execute()
 
 
 def _report(endings: Sequence[tuple[str, NotebookRun]], arguments: argparse.Namespace) -> None:

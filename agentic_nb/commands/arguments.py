@@ -44,6 +44,10 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
     _add_shared_flags(sweep)
     evaluate = commands.add_parser("eval", help="score a workflow over a table of cases")
     _add_evaluation_flags(evaluate, in_notebook)
+    compare = commands.add_parser("compare-engines", help="see if two engines agree on a workflow")
+    compare.add_argument("target", metavar="workflow", help="a workflow's name or a YAML file")
+    compare.add_argument("--engine", default="langgraph", help="the one to compare with native")
+    _add_shared_flags(compare)
     about_runs = _add_store_commands(commands.add_parser)
     diff = _add_sharing_commands(commands.add_parser, in_notebook)
 
@@ -52,8 +56,10 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
         "targets", nargs="+", metavar="target", help="a name, a YAML file or a notebook"
     )
 
-    listing = commands.add_parser("list", help="list the workflows, agents, models or tools")
-    listing.add_argument("what", nargs="?", choices=["workflows", "agents", "models", "tools"])
+    listing = commands.add_parser("list", help="list workflows, agents, models, tools or engines")
+    listing.add_argument(
+        "what", nargs="?", choices=["workflows", "agents", "models", "tools", "engines"]
+    )
     listing.add_argument("--probe", action="store_true", help="ask MCP servers for their tools")
 
     doctor = commands.add_parser("doctor", help="show what is set up, and what each tier uses")
@@ -67,7 +73,18 @@ def command_parser(program: str, in_notebook: bool) -> Parser:
         serve.add_argument("--port", type=int, default=8321, help="0 for any free one")
         serve.add_argument("--host", default="127.0.0.1", help="the address to listen on")
         serve.add_argument("--allow-edits", action="store_true", help="let clients save workflows")
-        for command in (run, resume, sweep, evaluate, demo, *about_runs, diff, listing, doctor):
+        for command in (
+            run,
+            resume,
+            sweep,
+            evaluate,
+            demo,
+            *about_runs,
+            diff,
+            compare,
+            listing,
+            doctor,
+        ):
             command.add_argument("--json", action="store_true", help="print the result as JSON")
         for command in (run, resume, sweep, evaluate, demo):
             command.add_argument("--junit", type=Path, metavar="FILE.xml", help="write JUnit XML")
@@ -180,6 +197,7 @@ def _add_run_flags(parser: Parser, in_notebook: bool, can_name_a_run: bool = Tru
         "--sample", type=int, metavar="N", help="run N items, and forecast the rest"
     )
     parser.add_argument("--fresh", action="store_true", help="take nothing from the cache")
+    parser.add_argument("--engine", metavar="NAME", help="one of `list engines`")
     about = "call this function with each of the run's events"
     parser.add_argument(
         "--observer", dest="observers", action="append", default=[], metavar="NAME", help=about

@@ -116,19 +116,36 @@ def _compare(a: Run | None, b: Run | None) -> Comparison:
     sides = {
         "definition": (_definition(a), _definition(b)),
         "inputs": _inputs(a, b) if has_data else ({}, {}),
-        "outputs": (_outputs(a, has_data), _outputs(b, has_data)),
-        "steps": (_steps(a, has_data), _steps(b, has_data)),
+        **_results(a, b, has_data),
         "packages": [{n: run.packages[n] for n in a.packages if n in b.packages} for run in (a, b)],
     }
-    found = [
+    losses = {**a.state.inexact, **b.state.inexact}
+    doubts = [f'"{name}", because {loss}' for name, loss in losses.items()]
+    return Comparison(
+        a, b, _changes(sides), doubts if has_data else ["a record has only the picture"]
+    )
+
+
+def result_changes(a: Run, b: Run) -> list[Change]:
+    """Whichever models answered."""
+    found = _changes(_results(a, b, has_data=True))
+    return [c for c in found if c.section != "steps" or not c.name.endswith(".model")]
+
+
+def _results(a: Run, b: Run, has_data: bool) -> dict[str, Any]:
+    return {
+        "outputs": (_outputs(a, has_data), _outputs(b, has_data)),
+        "steps": (_steps(a, has_data), _steps(b, has_data)),
+    }
+
+
+def _changes(sides: Mapping[str, Any]) -> list[Change]:
+    return [
         change
         for section, (old, new) in sides.items()
         for name in {**old, **new}
         for change in changes(section, name, old.get(name, ABSENT), new.get(name, ABSENT))
     ]
-    losses = {**a.state.inexact, **b.state.inexact}
-    doubts = [f'"{name}", because {loss}' for name, loss in losses.items()]
-    return Comparison(a, b, found, doubts if has_data else ["a record has only the picture"])
 
 
 def _definition(run: Run) -> Mapping[str, Any]:

@@ -29,6 +29,7 @@ class Watcher(Protocol):
 
 
 Work = Callable[["Call", dict[str, Any], str], Awaitable[Outcome]]  # With its inputs and its key.
+Recall = Callable[["Call"], Awaitable[Outcome] | None]
 
 
 class Journal(Protocol):
@@ -58,6 +59,8 @@ class Execution:
     watcher: Watcher | None = None
     budget: Budget | None = None
     definition: Definition | None = None
+    # Gives the outcome of a step or an item whose work must not be done again, or else None.
+    recall: Recall | None = None
     is_traced: bool = False
     stopping: bool = False
 

@@ -29,6 +29,8 @@ _OVER_BUDGET = Outcome(SKIPPED, reason="the budget is used up", severity=Severit
 class Executor:
     """One execution of one graph. Steps that have no runner are left out."""
 
+    _is_driven = False  # Another engine may yet start a step.
+
     def __init__(
         self,
         definition: Definition,
@@ -65,7 +67,7 @@ class Executor:
             if self._execution.stopping:
                 self.cancel()
             else:
-                self._advance(self._scheduler.roots())
+                self._begin()
             async with asyncio.timeout(self._definition.timeout):
                 await self._done
         except TimeoutError:
@@ -100,6 +102,9 @@ class Executor:
         if not self._done.done():
             self._done.set_result(None)
 
+    def _begin(self) -> None:
+        self._advance(self._scheduler.roots())
+
     def _stop_by_budget(self) -> Outcome | None:
         """Whatever `on_error` says, a graph that its budget cut short has failed."""
         budget = self._execution.budget
@@ -132,7 +137,7 @@ class Executor:
                 call.slots = Slots(sys.maxsize, lender=self._slots)
                 self._start(call)
         self._slots.fill()
-        if not (self._running or self._slots.queue or self._done.done()):
+        if not (self._running or self._slots.queue or self._is_driven or self._done.done()):
             self._done.set_result(None)
 
     def _outcome_without_running(self, call: Call) -> Outcome | None:
@@ -167,7 +172,10 @@ class Executor:
                 outcome = _OVER_BUDGET
             else:
                 execution.emit(StepStarted(call.path, time()))
-                outcome = await (perform_each if step.for_each else perform)(runner, call)
+                recalled = execution.recall and execution.recall(call)
+                outcome = await (
+                    recalled or (perform_each if step.for_each else perform)(runner, call)
+                )
                 if packing := execution.journal.pack(outcome):
                     await packing
             if self._running.pop(step.name, None) is None:

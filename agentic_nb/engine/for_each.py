@@ -131,6 +131,7 @@ class _Batch:
     async def _item(self, call: Call, index: int) -> None:
         if call.execution.stopping:
             raise asyncio.CancelledError
-        outcome = self._outcomes[index] = await perform(self._runner, call)
+        recalled = call.execution.recall and call.execution.recall(call)
+        outcome = self._outcomes[index] = await (recalled or perform(self._runner, call))
         if packing := call.execution.journal.pack(outcome):
             await packing

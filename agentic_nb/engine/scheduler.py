@@ -11,6 +11,8 @@ from agentic_nb.events.status import REJECTED, SKIPPED, SUCCEEDED, WAITING
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Definition, Step
 
+_LEFT_OUT = "--only does not need it"
+
 
 class Scheduler:
     def __init__(self, definition: Definition, selected: Collection[str]) -> None:
@@ -21,7 +23,7 @@ class Scheduler:
         self._refusals: dict[str, frozenset[str]] = {}
         if len(selected) < len(definition.steps):
             left_out = (name for name in definition.steps if name not in selected)
-            self._blocked = dict.fromkeys(left_out, "--only does not need it")
+            self._blocked = dict.fromkeys(left_out, _LEFT_OUT)
 
     def roots(self) -> list[Step]:
         return [step for step in self._definition.steps.values() if not step.needs]
@@ -63,7 +65,9 @@ class Scheduler:
                 refusals |= {step.name}
         for dependent in dependents:
             if block:
-                self._blocked.setdefault(dependent.name, block)
+                # Of several reasons always the same one, whichever step ended first.
+                if (other := self._blocked.get(dependent.name, block)) != _LEFT_OUT:
+                    self._blocked[dependent.name] = min(other, block)
             elif refusals:
                 self._refusals[dependent.name] = refusals.union(
                     self._refusals.get(dependent.name, ())

@@ -38,7 +38,7 @@ from agentic_nb.runtime import library
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.run import Run
-from agentic_nb.runtime.workflow import Workflow, loads
+from agentic_nb.runtime.workflow import Workflow, load, loads
 from agentic_nb.version import __version__
 
 
@@ -112,6 +112,12 @@ class WorkflowMagics(Magics):
             case "eval":
                 evaluation = await _evaluate(arguments)
                 return None if as_statement else evaluation
+            case "compare-engines":
+                from agentic_nb.commands.engines import compare_engines
+
+                workflow = load(arguments.target, namespace)
+                given = _given(workflow, arguments)
+                return await compare_engines(workflow, *given, arguments, _execute)
             case "runs":
                 return runs_asked_for(arguments)
             case "show":
@@ -150,6 +156,10 @@ class WorkflowMagics(Magics):
                 from agentic_nb.commands.tools import list_tools
 
                 return await list_tools(arguments.probe)
+            case "list" if arguments.what == "engines":
+                from agentic_nb.commands.engines import list_engines
+
+                return list_engines()
             case "doctor":
                 from agentic_nb.commands.doctor import doctor
 
@@ -161,15 +171,8 @@ class WorkflowMagics(Magics):
     async def _run(
         self, workflow: Workflow, arguments: argparse.Namespace, is_returned: bool = False
     ) -> LiveRun:
-        hidden = host.shell().user_ns_hidden
-        namespace = host.notebook_namespace()
-        variables = {
-            name: namespace[name]
-            for name in workflow.definition.inputs
-            if name in namespace and namespace[name] is not hidden.get(name)
-        }
         _refuse_rebinding(arguments.variable)
-        inputs = {name: expand(value) for name, value in parse_inputs(arguments.input).items()}
+        inputs, variables = _given(workflow, arguments)
         run = workflow.prepare(inputs, variables=variables, **run_options(arguments))
         _bind(arguments.variable, run)
         self._cancel_orphans()
@@ -196,16 +199,30 @@ class WorkflowMagics(Magics):
                 host.tell(f"This cell's earlier run of {run.name} is cancelled.")
 
 
+def _given(
+    workflow: Workflow, arguments: argparse.Namespace
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The inputs on the line, and the notebook's variables that have inputs' names."""
+    hidden, namespace = host.shell().user_ns_hidden, host.notebook_namespace()
+    variables = {
+        name: namespace[name]
+        for name in workflow.definition.inputs
+        if name in namespace and namespace[name] is not hidden.get(name)
+    }
+    return {name: expand(v) for name, v in parse_inputs(arguments.input).items()}, variables
+
+
+async def _execute(run: LiveRun) -> None:
+    present(run, in_background=False)
+    with cancel_on_interrupt(run):
+        await run.execute()
+
+
 async def _evaluate(arguments: argparse.Namespace) -> object:
     from agentic_nb.commands.evaluating import evaluate_as_asked, keep_baseline
 
-    async def execute(run: LiveRun) -> None:
-        present(run, in_background=False)
-        with cancel_on_interrupt(run):
-            await run.execute()
-
     _refuse_rebinding(arguments.variable)
-    evaluation = await evaluate_as_asked(arguments, host.notebook_namespace(), execute, expand)
+    evaluation = await evaluate_as_asked(arguments, host.notebook_namespace(), _execute, expand)
     _bind(arguments.variable, evaluation)
     display(evaluation)
     keep_baseline(evaluation.check(), arguments)

@@ -128,9 +128,9 @@ def _readable(events: Sequence[Event], values: Values) -> Iterator[Event]:
 
 def unpacked(event: Event, values: Values) -> Event:
     if isinstance(event, kinds.StepEnded | kinds.ItemEnded | kinds.RunEnded):
-        return replace(event, outcome=_with_values(event.outcome, values))
+        return replace(event, outcome=with_values(event.outcome, values))
     if isinstance(event, kinds.ItemsCounted) and event.labels:
-        return replace(event, labels=_with_values(event.labels, values))
+        return replace(event, labels=with_values(event.labels, values))
     if isinstance(event, kinds.GateOpened | kinds.GateClosed):
         content = values.unpack(event.gate.packed).value
         shown = content if isinstance(content, dict) else {"content": content} if content else {}
@@ -138,7 +138,7 @@ def unpacked(event: Event, values: Values) -> Event:
     return event
 
 
-def _with_values(outcome: Outcome, values: Values) -> Outcome:
+def with_values(outcome: Outcome, values: Values) -> Outcome:
     if outcome.packed_salvage:
         return replace(outcome, salvage=fields_of(values.unpack(outcome.packed_salvage).value))
     if not outcome.packed:

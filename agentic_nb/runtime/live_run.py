@@ -6,9 +6,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from agentic_nb.engine.call import Execution, Runner, Watcher
+from agentic_nb.engine.call import Execution, Recall, Runner, Watcher
 from agentic_nb.engine.executor import Executor
 from agentic_nb.engine.sampling import Sample
+from agentic_nb.engine.stepping import Engine, SteppedExecutor
 from agentic_nb.events.kinds import RunEnded, RunStarted
 from agentic_nb.events.status import CANCELLED
 from agentic_nb.events.stream import EventStream
@@ -23,13 +24,19 @@ from agentic_nb.telemetry.context import current_run
 
 class LiveRun(Run):
     def __init__(
-        self, keeping: Keeping, parts: Assembly, runners: Mapping[str, Runner], sample: int | None
+        self,
+        keeping: Keeping,
+        parts: Assembly,
+        runners: Mapping[str, Runner],
+        sample: int | None,
+        engine: Engine | None,
     ) -> None:
         journal = parts.journal
         super().__init__(keeping.subject, journal.store, journal.values, journal.recorder.history)
         self.events = EventStream(self.state)
         self.approvals = parts.approvals
         self.keeping = keeping
+        self.engine = engine
         self._parts = parts
         self._runners = runners
         self._sample = sample
@@ -69,7 +76,8 @@ class LiveRun(Run):
                     for event in description:
                         emit(event)
                     self._parts.journal.recorder.commit()
-                executor = Executor(definition, self._runners, self.inputs, self._execution)
+                graph = definition, self._runners, self.inputs, self._execution
+                executor = SteppedExecutor(self.engine, *graph) if self.engine else Executor(*graph)
                 self._active = asyncio.get_running_loop(), executor
                 outcome = self._parts.tape.verdict(await executor.run())
                 if packing := self._parts.journal.pack(outcome):
@@ -96,6 +104,12 @@ class LiveRun(Run):
     def watch(self, watcher: Watcher) -> None:
         """From now on, steps report their inputs, prompts and prints."""
         self._execution.watcher = watcher
+
+    def recall(self, recall: Recall, is_observed: bool = True) -> None:
+        """Has work that was done elsewhere stand in for its own."""
+        self._execution.recall = recall
+        if not is_observed:
+            self._parts.observers.clear()
 
     async def wait(self, check: bool = True) -> Run:
         """Waits for a run that was started with `--background`."""

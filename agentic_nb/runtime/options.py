@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from agentic_nb.errors import Problem, WorkflowError, suggest
+
+if TYPE_CHECKING:
+    from agentic_nb.engine.stepping import Engine
 
 Names = str | Iterable[str]
 
@@ -18,7 +21,16 @@ class Options(TypedDict, total=False):
     resume: str | None
     replay: str | os.PathLike[str] | None
     live_on_miss: bool
+    engine: str | None
     observers: Sequence[str | Callable[[Any], object]]
+
+
+def engine_of(options: Options) -> "Engine | None":
+    if not (name := options.get("engine")):
+        return None
+    from agentic_nb.runtime.engines import find_engine
+
+    return find_engine(name)
 
 
 def check_options(options: Options) -> None:

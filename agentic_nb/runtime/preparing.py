@@ -22,7 +22,7 @@ from agentic_nb.runtime.keeping import Keeping
 from agentic_nb.runtime.likeness import Resumables, Wanted
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.observing import Observer, find_observers
-from agentic_nb.runtime.options import Names, Options, check_options
+from agentic_nb.runtime.options import Names, Options, check_options, engine_of
 from agentic_nb.runtime.replaying import Recording, open_replay, stand_ins_for_secrets
 from agentic_nb.runtime.resuming import Resumption
 from agentic_nb.runtime.snapshot import Snapshot
@@ -56,13 +56,15 @@ def prepare(
     variables: Mapping[str, Any] | None,
     options: Options,
     resumables: Resumables | None = None,
+    store: Store | None = None,
 ) -> LiveRun:
     check_options(options)
+    engine = engine_of(options)
     definition, settings, redact = loaded.definition, load_settings(), Redactor()
     redact.add_keys(settings.variables.keys_at_hand())
     asked = Recording.asked_for(options, settings.values)
     is_offline = asked is not None and not asked.may_go_live
-    store = open_store(settings.values, is_offline)
+    store = store or open_store(settings.values, is_offline)
     if is_offline:
         given = {**given, **stand_ins_for_secrets(definition, given, variables or {})}
     only, sample, resume = options.get("only") or (), options.get("sample"), options.get("resume")
@@ -102,7 +104,7 @@ def prepare(
         subject = Subject(definition, state, redact, inputs, origins, run_id)
         files = table_files(definition, {**(variables or {}), **given})
         keeping = Keeping(subject, journal, loaded.snapshot, files, chosen, resumption)
-        run = LiveRun(keeping, parts, runners, sample)
+        run = LiveRun(keeping, parts, runners, sample, engine)
         if observers := options.get("observers"):
             run.subscribe(*_observers(observers, definition))
         undo.pop_all()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Unpack
 
 from agentic_nb import host
-from agentic_nb.errors import Invalid, Problem, WorkflowError
+from agentic_nb.errors import Invalid, Problem, WorkflowError, missing_extra
 from agentic_nb.events.state import RunState
 from agentic_nb.runtime import library
 from agentic_nb.runtime.blocking import run_blocking, stay_interruptible
@@ -25,6 +25,7 @@ from agentic_nb.views.subject import Drawable, Subject
 
 if TYPE_CHECKING:
     import networkx
+    from langgraph.graph.state import CompiledStateGraph
 
 Inputs = Mapping[str, Any] | None
 
@@ -140,6 +141,16 @@ class Workflow(Drawable):
         run = prepare(loaded, inputs or {}, variables, options, overseer.resumables)
         overseer.follow(run)
         return run
+
+    def to_langgraph(
+        self, checkpointer: Any = None, *, inputs: Inputs = None, check: bool = True
+    ) -> "CompiledStateGraph[Any, Any, Any, Any]":
+        """A graph with a node for each step. `inputs` serve all its runs, and may be any object."""
+        try:
+            from agentic_nb.runtime.langgraph.graph import compile_graph
+        except ImportError:
+            raise missing_extra("to_langgraph", "langgraph") from None
+        return compile_graph(self.loaded, checkpointer, inputs or {}, check)
 
     def __repr__(self) -> str:
         return f"<Workflow {self.name!r}: {len(self.definition.steps)} steps>"

@@ -9,6 +9,7 @@ from typing import Any
 
 from agentic_nb.errors import Invalid, closest
 from agentic_nb.spec.document import Source
+from agentic_nb.spec.runnables import as_function, is_runnable
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _TARGET = re.compile(rf"(?:{_DOTTED}:)?{_DOTTED}")
@@ -43,6 +44,8 @@ def find_function(target: str, source: Source) -> Callable[..., Any]:
             remedy = f'Did you mean "{match}"?' if match else "Check its name."
             raise Invalid(f'calls "{target}", but there is no "{name}" there.', remedy, near=target)
         found = getattr(found, name)
+    if is_runnable(found):
+        return as_function(found)
     if not callable(found):
         message = f'calls "{target}", which is a {type(found).__name__}.'
         raise Invalid(message, "Name a function.", near=target)

@@ -78,7 +78,7 @@ def notebook_job(arguments: argparse.Namespace) -> NotebookJob | None:
     target = getattr(arguments, "run" if arguments.command == "resume" else "target", None)
     if arguments.command not in ("run", "resume", "sweep") or not is_notebook(target):
         return None
-    for flag in ("only", "sample", "fresh", "observers"):
+    for flag in ("only", "sample", "fresh", "observers", "engine"):
         if getattr(arguments, flag, None):
             remedy = "Put it on the %%workflow line of the cell that it is meant for."
             raise WorkflowError(

@@ -16,6 +16,7 @@ from agentic_nb.errors import WorkflowError
 from agentic_nb.events.status import CANCELLED, INTERRUPTED, PENDING, SUCCEEDED, WAITING, Status
 from agentic_nb.events.values import Outcome
 from agentic_nb.guard.redaction import Redactor
+from agentic_nb.runtime.engines import engine_names
 from agentic_nb.runtime.options import Options
 from agentic_nb.runtime.queueing import Application, end_idle
 from agentic_nb.runtime.resuming import Resumption
@@ -41,6 +42,7 @@ class Starting(Body):
     only: list[str] = Field(default_factory=list, description="These steps, and what they need.")
     sample: int | None = Field(None, ge=1, le=2**31)
     cache: bool | None = None
+    engine: str | None = None
     background: Background = False
 
     def applications(self, each_runs_inputs: Sequence[Inputs]) -> list[Application]:
@@ -50,7 +52,9 @@ class Starting(Body):
             if name not in declared or declared[name].type != "table":
                 raise refusal(400, f'{workflow.name} has no table "{name}" among its inputs.')
         files = {name: intake.dataset_file(dataset) for name, dataset in self.datasets.items()}
-        options = Options(only=self.only, sample=self.sample, cache=self.cache)
+        if self.engine and self.engine not in engine_names():
+            raise refusal(400, f'There is no engine "{self.engine}".', "See /engines.")
+        options = Options(only=self.only, sample=self.sample, cache=self.cache, engine=self.engine)
         applications = []
         for number, inputs in enumerate(each_runs_inputs):
             with intake.about(f"inputs[{number}]" if each_runs_inputs[1:] else ""):

@@ -1,0 +1,1 @@
+"""`Workflow.to_langgraph`."""
