@@ -8,7 +8,16 @@ import tempfile
 
 BENCHMARKS = (
     *("overhead", "stored_steps", "items", "critical_path", "cold_start", "model_calls"),
-    *("scaling", "evaluation", "headless", "serving", "cluster", "watched_calls", "panning"),
+    *(
+        "scaling",
+        "evaluation",
+        "headless",
+        "serving",
+        "cluster",
+        "elsewhere",
+        "watched_calls",
+        "panning",
+    ),
 )
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")

@@ -71,21 +71,39 @@ async def with_a_kill(worker, after):
     return time.perf_counter() - started, lost
 
 
-def main():
+@contextlib.contextmanager
+def cluster(size):
+    """Its client and its last worker."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     address = f"tcp://127.0.0.1:{port}"
-    worker = ("worker", address, "--nthreads", "1", "--no-nanny")
-    with dask("scheduler", "--port", str(port)), dask(*worker), Client(address) as client:
-        client.wait_for_workers(1)
-        (on_one,) = timed(HEAVY_ITEMS, ours=ours(heavy, HEAVY_ITEMS))
-        with dask(*worker) as second:
-            client.wait_for_workers(2)
-            (on_two,) = timed(HEAVY_ITEMS, ours=ours(heavy, HEAVY_ITEMS))
-            batched, mapped = timed(
-                SMALL_ITEMS, ours=ours(small, SMALL_ITEMS), theirs=with_client_map(client)
-            )
-            survived, lost = asyncio.run(with_a_kill(second, on_two / 2))
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", str(port)))
+        for _ in range(size):
+            worker = stack.enter_context(dask("worker", address, "--nthreads", "1", "--no-nanny"))
+        client = stack.enter_context(Client(address, set_as_default=False))
+        client.wait_for_workers(size)
+        yield client, worker
+
+
+def on(client, run):
+    async def run_there():
+        with client.as_current():
+            return await run()
+
+    return run_there
+
+
+def main():
+    with cluster(2) as (two, worker):
+        with cluster(1) as (one, _):
+            run = ours(heavy, HEAVY_ITEMS)
+            on_one, on_two = timed(HEAVY_ITEMS, rounds=5, one=on(one, run), two=on(two, run))
+        batched, mapped = timed(
+            SMALL_ITEMS, ours=on(two, ours(small, SMALL_ITEMS)), theirs=with_client_map(two)
+        )
+        with two.as_current():
+            survived, lost = asyncio.run(with_a_kill(worker, on_two / 2))
     places = ("thread", "process")
     in_threads, in_processes = timed(
         HEAVY_ITEMS, **{p: ours(heavy, HEAVY_ITEMS, p) for p in places}

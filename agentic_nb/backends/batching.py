@@ -21,7 +21,7 @@ from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import Step
 from agentic_nb.threads import start_in_thread
 
-_ORDER_SECONDS = 0.05  # Long beside the milliseconds that sending one costs.
+_ORDER_SECONDS = 0.25  # Long beside the milliseconds that sending one costs.
 _MOST_ITEMS = 256
 _GROWTH = 4
 _ORDERS_PER_SLOT = 2  # The next one is there when a worker comes free.

@@ -16,7 +16,7 @@ from agentic_nb.backends.pickling import dumps_reply, loads
 from agentic_nb.backends.prints import Prints, diverting_prints
 from agentic_nb.errors import Severity, StepFailure
 
-_LONGEST_SECONDS = 0.25  # After this an order's other items go back, for any worker to take.
+_LONGEST_SECONDS = 0.5  # After this an order's other items go back, for any worker to take.
 _LARGE_BYTES = 1_000_000
 
 
