@@ -1,10 +1,12 @@
+import base from "../canvas/styles/base.css";
+import graph from "../canvas/styles/graph.css";
+import panels from "../canvas/styles/panels.css";
 import { cellsPlugin } from "./cells";
+import lab from "./lab.css";
 import { recordPlugin } from "./record";
 import { sidebarPlugin } from "./sidebar";
 import { starterPlugin } from "./starter";
-import "../canvas/styles/base.css";
-import "../canvas/styles/graph.css";
-import "../canvas/styles/panels.css";
-import "./lab.css";
+
+document.head.appendChild(document.createElement("style")).append(base, graph, panels, lab);
 
 export default [cellsPlugin, recordPlugin, sidebarPlugin, starterPlugin];
