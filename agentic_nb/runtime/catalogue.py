@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from agentic_nb.errors import Invalid
+from agentic_nb.errors import Invalid, WorkflowError
 from agentic_nb.runtime.library import find, read_prompt
 from agentic_nb.runtime.observing import is_registered
 from agentic_nb.runtime.snapshot import Snapshot, part_name
@@ -23,7 +23,7 @@ class Library:
         """A child that can no longer be found is taken from `earlier`."""
         self.snapshot = Snapshot(root)
         self._earlier = earlier.parts if earlier and not earlier.loss else {}
-        self._loaded: dict[object, Definition] = {}
+        self._loaded: dict[object, Definition | WorkflowError] = {}
         self._loading: dict[object, str] = {}
         self._agents: dict[tuple[str, int], Agent] = {}  # By name and caller.
 
@@ -46,9 +46,13 @@ class Library:
             self._loading[key] = name
             try:
                 self._loaded[key] = load_definition(source, self)
+            except WorkflowError as error:  # Or each step that uses it would load it again.
+                self._loaded[key] = error
             finally:
                 del self._loading[key]
-        return self._loaded[key]
+        if isinstance(found := self._loaded[key], WorkflowError):
+            raise found
+        return found
 
     def workflow(self, name: str, caller: Source) -> Definition:
         part = part_name("workflow", name, caller)

@@ -212,6 +212,13 @@ class Step:
             return action.preview
         return action.child if isinstance(action, WorkflowAction) else None
 
+    @property
+    def children(self) -> list["Definition"]:
+        """The workflows that it runs: itself, as its team or as its check."""
+        team = self.action.members.values() if isinstance(self.action, RouteAction) else ()
+        actions = (part.action for part in filter(None, (self, *team, self.checker)))
+        return [action.child for action in actions if isinstance(action, WorkflowAction)]
+
     def with_parts(self) -> Iterator["Step"]:
         """Itself, and every step that can run inside it."""
         parts: Iterable[Step] = self.graph.steps.values() if self.graph else ()
@@ -245,6 +252,8 @@ class Definition:
     timeout: float | None = None
     budget: Cap | None = None
     rubric: "Rubric | None" = None
+    size: int = 0  # Its steps, with those of its children as often as they are used.
+    depth: int = 0  # Of the workflows within it.
     dependents: dict[str, list[Step]] = field(init=False, default_factory=dict)
     need_counts: list[int] = field(init=False, default_factory=list)  # By position.
 

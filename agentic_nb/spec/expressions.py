@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agentic_nb.errors import Invalid, StepFailure
-from agentic_nb.spec import syntax
+from agentic_nb.spec import allowance, limits, syntax
 from agentic_nb.spec.attachments import as_words
 from agentic_nb.spec.scope import Path, Scope, read, single_truth
 
@@ -90,11 +90,11 @@ def _interpolation(text: str) -> Compiled:
         return Compiled(constant("".join(literal for literal, _ in parts)))
 
     def render(scope: Scope) -> str:
-        return "".join(
-            [
-                literal + as_words(part.evaluate(scope)) if part else literal
-                for literal, part in parts
-            ]
-        )
+        pieces, size = [], 0
+        for literal, part in parts:
+            pieces.append(piece := literal + as_words(part.evaluate(scope)) if part else literal)
+            if (size := size + len(piece)) > limits.MADE_CHARACTERS:
+                allowance.refuse()
+        return "".join(pieces)
 
     return Compiled(render, tuple(path for _, part in parts if part for path in part.reads))

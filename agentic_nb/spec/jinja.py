@@ -14,6 +14,7 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from agentic_nb.errors import Invalid, StepFailure, closest, suggest
+from agentic_nb.spec import allowance, limits
 from agentic_nb.spec.sandbox import Sandbox, settled
 from agentic_nb.spec.scope import Path, Scope
 from agentic_nb.spec.syntax import ROOTS
@@ -89,12 +90,15 @@ def _explaining(source: str) -> Iterator[None]:
 
 def _guarded(evaluate: Callable[[Scope], Any], source: str) -> Callable[[Scope], Any]:
     def guarded(scope: Scope) -> Any:
+        earlier = allowance.left.set(limits.MADE_CHARACTERS)
         try:
             return evaluate(scope)
         except StepFailure:
             raise
         except Exception as error:
             raise StepFailure(f"Can't evaluate {_quoted(source)}: {error}.") from None
+        finally:
+            allowance.left.reset(earlier)
 
     return guarded
 
@@ -167,7 +171,12 @@ class _Rewriter(NodeTransformer):
 
     def visit_Output(self, node: nodes.Output | nodes.Concat) -> Any:
         node.nodes = [
-            part if isinstance(part, nodes.TemplateData) else _filtered(self.visit(part), "string")
+            _filtered(
+                nodes.Const(part.data)
+                if isinstance(part, nodes.TemplateData)
+                else self.visit(part),
+                "string",
+            )
             for part in node.nodes
         ]
         return node
@@ -192,11 +201,12 @@ class _Rewriter(NodeTransformer):
         self._locals |= {"loop", *_names(node.target)}
         self.generic_visit(node)
         self._locals = outer
-        node.iter = _filtered(sequence, "$listed")
+        node.iter = _filtered(sequence, "$looped")
         return node
 
     def visit_Assign(self, node: nodes.Assign) -> Any:
         self.generic_visit(node)
+        node.node = _filtered(node.node, "$weighed")
         self._locals |= _names(node.target)
         return node
 

@@ -43,6 +43,7 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
     shared = Compiler(top)
     name = keys.name or (source.path.stem if source.path else UNNAMED)
     actions = ActionReader(name, source, catalogue, read_model(keys.model, shared, "model"))
+    _check_extent(top, len(keys.steps), 0)
     drafts = _read_steps(keys.steps, top, actions)
     hidden = {name for draft in drafts.values() for name in draft.inputs_passed_as_secrets()}
     inputs |= {name: replace(inputs[name], secret=True) for name in hidden & inputs.keys()}
@@ -74,6 +75,10 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
 
         steps[draft.name] = with_shared_steps(steps[draft.name], steps[draft.shares], draft.place)
     top.report.raise_if_any()
+    used = [child for step in steps.values() for child in step.children] if actions.children else []
+    size = len(steps) + sum(child.size for child in used)
+    depth = max((1 + child.depth for child in used), default=0)
+    _check_extent(top, size, depth)
     context = {word: paths[0] for word, paths in names.context.items()}
     if any(map(is_dask, steps.values())):
         references = [(steps[name], draft.references) for name, draft in drafts.items()]
@@ -87,6 +92,8 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
         children=tuple(actions.children),
         functions=actions.functions,
         rubric=rubric,
+        size=size,
+        depth=depth,
         context=context,
         max_concurrency=keys.max_concurrency,
         timeout=keys.timeout,
@@ -111,6 +118,18 @@ def _open(source: Source) -> Place:
     if not source.path and isinstance(name := document.data.get("name"), str):
         document.label = name
     return top
+
+
+def _check_extent(top: Place, size: int, depth: int) -> None:
+    if size > limits.STEPS:
+        message = f"has more than {limits.STEPS:,} steps, counting those of its child workflows."
+        top.error(message, "Use one step with `for_each` in place of many that are alike.")
+    elif depth > limits.CHILD_DEPTH:
+        message = f"nests workflows more than {limits.CHILD_DEPTH} deep."
+        top.error(message, "Move some steps up into their parent.")
+    else:
+        return
+    raise top.report.error()
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

@@ -122,6 +122,7 @@ def test_statements_in_templates():
         ("${''.__class__.__mro__}", None),
         ("${'{0.__class__}'.format(1)}", None),
         ("${coalesce.__globals__}", None),
+        ("${[coalesce] | map('$read', ['__globals__']) | length}", None),
         ("${inputs.x.gi_frame}", (n for n in [1])),
         ("${inputs.x.append(1)}", []),
         ("${inputs.x.to_csv('out.csv')}", pd.DataFrame({"a": [1]})),

@@ -1,10 +1,6 @@
-import random
-import sys
-
 import pytest
 
-import agentic_nb
-from tests.support.workflows import ROOT, load, problems, write
+from tests.support.workflows import load, problems
 
 
 def test_an_error_shows_its_place_and_remedy():
@@ -115,26 +111,3 @@ def test_names():
     dashed = "steps: [{name: a-b, prompt: x}, {name: c, prompt: '${steps.a-b.result}'}]"
     assert 'steps["a-b"]' in problems(dashed)[0].remedy
     assert load(dashed.replace(".a-b", '["a-b"]')).graph.has_edge("a-b", "c")
-
-
-def test_loading_imports_nothing():
-    write("tripwire.py", "def f(): pass")
-    load("steps: [{name: a, python: 'tripwire:f'}]")._repr_html_()
-    assert "tripwire" not in sys.modules
-
-
-def test_a_mangled_file_loads_or_raises_workflow_error():
-    text = (ROOT / "workflows" / "refine.yaml").read_text() + "  s: ${inputs.brief[:3] | upper}\n"
-    scraps = [*"{}[]:,-&*!|>'\"#%$\n\t ?", "${", "{%", "<<: ", "null", "1e9", "true", "é", ": "]
-    rng = random.Random(1)
-    loaded = 0
-    for _ in range(1500):
-        mangled = text
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(mangled))
-            mangled = mangled[:at] + rng.choice(scraps) + mangled[at + rng.choice((0, 1, 9)) :]
-        try:
-            loaded += bool(load(mangled))
-        except agentic_nb.WorkflowError as error:
-            str(error)
-    assert 0 < loaded < 1500

@@ -63,5 +63,5 @@ class _Functions(Functions):
 
 
 def _refuse_above_limit(growth: int) -> None:
-    if growth > limits.REPEATED_LENGTH:
-        raise StepFailure(f"The query adds over {limits.REPEATED_LENGTH:,} characters to the data.")
+    if growth > limits.TOOL_GROWTH:
+        raise StepFailure(f"The query adds over {limits.TOOL_GROWTH:,} characters to the data.")

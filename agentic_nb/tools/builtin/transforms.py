@@ -17,7 +17,7 @@ def template_render(template: str, values: dict[str, Any]) -> str:
     """Fills each {{ name }} or {{ name.field }} in a template from `values`. It has no logic."""
     if "{%" in template or re.search(r"\{\{ *+[\w.]++ *+[|(\[]", template):
         raise StepFailure("A template here takes only {{ name }}, with no filters, loops or ifs.")
-    room = limits.REPEATED_LENGTH
+    room = limits.TOOL_GROWTH
 
     def filling(blank: re.Match[str]) -> str:
         nonlocal room
@@ -33,7 +33,7 @@ def template_render(template: str, values: dict[str, Any]) -> str:
             ) from None
         text = to_text(value)
         if (room := room - len(text)) < 0:
-            raise StepFailure(f"The text would be over {limits.REPEATED_LENGTH:,} characters.")
+            raise StepFailure(f"The text would be over {limits.TOOL_GROWTH:,} characters.")
         return text
 
     return _BLANK.sub(filling, template)
