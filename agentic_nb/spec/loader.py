@@ -33,7 +33,7 @@ def load_definition(source: Source, catalogue: Catalogue) -> Definition:
     top = _open(source)
     data = {key: value for key, value in top.document.data.items() if str(key)[:1] != "_"}
     keys = read_keys(WorkflowKeys, data, top)
-    if not data.get("steps"):
+    if not any(value for key, value in data.items() if str(key).lower() == "steps"):
         top.error("has no steps.", "Add `steps:` with a list of them.")
 
     inputs = {

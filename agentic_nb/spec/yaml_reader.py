@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import yaml
 
 from agentic_nb.errors import Problem, WorkflowError
-from agentic_nb.spec import limits
+from agentic_nb.spec import limits, slips
 from agentic_nb.spec.document import Document, Report, Span
 from agentic_nb.spec.syntax import EXPRESSION
 
@@ -22,10 +22,8 @@ _MASK = str.maketrans(_PUNCTUATION, _STAND_INS)
 _UNMASK = str.maketrans(_STAND_INS, _PUNCTUATION)
 
 _FORBIDDEN = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff{_STAND_INS}]")
-_FENCED = re.compile(r"(\s*)```[\w ]*(\n.*\n)[ \t]*```\s*", re.DOTALL)
-_ODD_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
-_ODD_SPACE_AFTER_KEY = re.compile(rf"(?m)^[ -]*(?:\w+:)?{_ODD_SPACE.pattern}")
-_CURLY_QUOTED = re.compile("\u201c[^\u201c\u201d]*\u201d|\u2018[^\u2018\u2019]*\u2019")
+_FENCED = re.compile(r"(\s*)(`{3,}|~{3,})[\w ]*(\n.*\n)[ \t]*\2\s*", re.DOTALL)
+_RUN_TOGETHER = re.compile(r"[^\W\d]\w*:\S")
 _CUT_SHORT = re.compile(r" +#(?:\d|\$\{)")
 
 _WORDS = {"": None, "~": None} | {
@@ -39,7 +37,6 @@ _NUMBER = re.compile(
     r"|(?P<float>[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<special>[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
 )
-_QUOTE_IT = "Put the text in quotes, or on its own lines under `|`."
 _NO_KEY = object()
 
 
@@ -49,7 +46,7 @@ def read_yaml(text: str, label: str, report: Report) -> Document:
         raise WorkflowError(Problem(message, "Pass large data as an input.", label))
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if fenced := _FENCED.fullmatch(text):
-        text = fenced.group(1) + fenced.group(2)
+        text = fenced[1] + fenced[3]
     document = Document(label, text)
     _Builder(document, report).build()
     return document
@@ -156,9 +153,11 @@ class _Builder:
             parent.merged += value if isinstance(value, list) else [value]
             if not all(isinstance(mapping, dict) for mapping in parent.merged):
                 self._stop(span.start, "<< merges mappings only.", "Write `<<: *anchor`.")
+        elif value is None and span.start == span.end and _RUN_TOGETHER.match(str(parent.key)):
+            self._note(span.key, "the colon here has no space after it.", "Add one.")
         elif value is None and self._is_cut_off_by_comma(parent.value, span):
             message = "the comma before this ends a value, and what follows is no `key: value`."
-            self._note(span.key, message, f"Write numbers without commas. {_QUOTE_IT}")
+            self._note(span.key, message, f"Write numbers without commas. {slips.QUOTE_IT}")
         elif parent.key in spans:
             first, second = map(self._document.line_at, (spans[parent.key].key, span.key))
             message = f'the key "{parent.key}" is given twice, on lines {first} and {second}.'
@@ -180,17 +179,13 @@ class _Builder:
                     node.value[key], spans[id(node.value)][key] = value, spans[id(mapping)][key]
 
     def _check_typing(self, text: str, start: int, end: int) -> None:
-        """Catches unquoted text that YAML would accept, but not as its writer meant."""
-        if _ODD_SPACE.match(text):
-            message = f"the invisible character U+{ord(text[0]):04X} stands where a space belongs."
-            self._stop(start, message, "Replace it with ordinary spaces.")
-        if _CURLY_QUOTED.fullmatch(text):
-            self._note(
-                start, "curly quotes would become part of this text.", 'Use straight " quotes.'
-            )
+        holder = self._open[-1] if self._open else None
+        in_brackets = holder is not None and self._document.text.startswith("[", holder.start)
+        if slip := slips.in_bare_text(text, in_brackets):
+            self._stop(start, *slip)
         if text and _CUT_SHORT.match(self._document.text, end):
             self._note(
-                end + 1, "the # here starts a comment, which cuts the text short.", _QUOTE_IT
+                end + 1, "the # here starts a comment, which cuts the text short.", slips.QUOTE_IT
             )
 
     def _check_tag(self, event: Any) -> None:
@@ -212,16 +207,18 @@ class _Builder:
         unclosed = "flow" in (error.context or "") or "end of stream" in (error.problem or "")
         mark = (error.context_mark if unclosed else None) or error.problem_mark
         offset = min(mark.index if mark else 0, len(self._document.text))
-        line = self._document.problem_at(offset, "", "").excerpt
-        if "\t" in line[: len(line) - len(line.lstrip())]:
-            self._stop(offset, "this line is indented with a tab.", "Indent with spaces.")
-        # After a key it hides the colon, which the parser notices only on the next line.
-        if odd := _ODD_SPACE_AFTER_KEY.search(self._document.text, 0, offset + len(line)):
-            self._stop(odd.end() - 1, "this line has a non-breaking space.", "Use an ordinary one.")
+        text, starts = self._document.text, [offset]
+        if error.context_mark:
+            starts.append(error.context_mark.index)
+        line_start = text.rfind("\n", 0, offset) + 1
+        for at in (*starts, len(text[:line_start].rstrip())):
+            start = text.rfind("\n", 0, at) + 1
+            if slip := slips.in_line(text[start : start + 1000].partition("\n")[0]):
+                self._stop(start, *slip)
         remedy = (
             "Close the bracket or quote that opens here, and quote any text inside that has , or :"
             if unclosed
-            else f"Check the indentation. If this line's text has a colon or quotes: {_QUOTE_IT}"
+            else f"Check the indentation. If this line's text has a colon or quotes: {slips.QUOTE_IT}"
         )
         self._stop(offset, f"this is not valid YAML ({error.problem}).", remedy)
 
