@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLD_KERNELS := $(addprefix .venv/ipykernels/,6.29.5 7.0.1 7.3.0)
 INSTALLED_EXTENSION := .venv/share/jupyter/labextensions/agentic-nb
 
-.PHONY: demo lab test lint frontend bench
+.PHONY: demo lab test lint frontend reference bench
 
 demo: .venv/.has-package
 	$(BIN)/agentic-nb demo
@@ -34,6 +34,9 @@ frontend: .venv/.has-extras labextension/node_modules
 	PATH="$(abspath $(BIN)):$$PATH" npm --prefix labextension run --silent build
 	rm -rf $(INSTALLED_EXTENSION)
 	cp -r labextension/prebuilt $(INSTALLED_EXTENSION)
+
+reference: .venv/.has-package
+	$(BIN)/python docs/generate_reference.py
 
 bench: .venv/.has-extras .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m benchmarks

@@ -3,6 +3,7 @@
 import collections
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -11,13 +12,15 @@ import pandas as pd
 import pytest
 
 import agentic_nb
+from tests.support.commands import in_process
+from tests.support.kernels import write_notebook
 from tests.support.workflows import QUICKSTART, ROOT, load, write
 
 
 def examples(language):
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))):
         for code in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-            if " %workflow" not in code:
+            if " %workflow" not in code and page.stem != "tutorial":
                 yield pytest.param(code, id=page.stem)
 
 
@@ -43,6 +46,35 @@ def test_settings(code):
     write("agentic.toml", code)
     has_a_model = "local = true" in code or "model_pack" in code
     assert bool(agentic_nb.default_model()) == has_a_model
+
+
+def test_the_tutorial(model, monkeypatch):
+    text = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    write_notebook("triage.ipynb", *re.findall(r"```(?:python|yaml)\n(.*?)```", text, re.DOTALL))
+    model.respond = lambda request: {"label": "bug"}
+    live, replayed = re.findall(r"^agentic-nb (.*)", text, re.MULTILINE)
+    assert (done := in_process(live)).returncode == 0, done.stderr
+    monkeypatch.delenv("AGENTIC_MODEL")
+    assert (done := in_process(replayed)).returncode == 0, done.stderr
+    assert len(model.received) == 12
+
+
+def test_the_reference_is_current_and_each_setting_is_explained():
+    generator = runpy.run_path(str(ROOT / "docs/generate_reference.py"))
+    assert generator["reference"]() == (ROOT / "docs/reference.md").read_text("utf-8")
+    assert [row[0] for row in generator["settings"]() if not row[-1]] == []
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for path, anchor in re.findall(
+            r"]\((?!http)([\w./]*)#?([\w-]*)\)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert anchor in anchors, (page.name, path, anchor)
 
 
 def test_the_ci_recipe(model, setenv, monkeypatch):

@@ -218,7 +218,7 @@ class _Builder:
         remedy = (
             "Close the bracket or quote that opens here, and quote any text inside that has , or :"
             if unclosed
-            else f"Check the indentation. If this line's text has a colon or quotes: {slips.QUOTE_IT}"
+            else f"Check the indentation. If this text has a colon or quotes: {slips.QUOTE_IT}"
         )
         self._stop(offset, f"this is not valid YAML ({error.problem}).", remedy)
 
