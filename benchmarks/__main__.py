@@ -15,6 +15,7 @@ BENCHMARKS = (
         "serving",
         "cluster",
         "elsewhere",
+        "front_doors",
         "watched_calls",
         "panning",
     ),

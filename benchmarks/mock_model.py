@@ -1,6 +1,7 @@
 """A Chat Completions server that echoes each prompt after 50 ms, in a process of its own.
 
-It parses as little as it can, so that it is never what the contenders wait for.
+Offered a tool, it calls that as often as the prompt says. It parses as little as it can,
+so that it is never what the contenders wait for.
 """
 
 import asyncio
@@ -13,9 +14,10 @@ LATENCY = 0.05
 
 
 @contextlib.contextmanager
-def mock_model():
+def mock_model(latency=LATENCY):
     """Gives the server's address."""
-    with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, __file__, str(latency)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield f"http://127.0.0.1:{process.stdout.readline().strip()}/v1"
         finally:
@@ -32,10 +34,10 @@ class _Connection(asyncio.Protocol):
         length = head.lower().partition(b"content-length:")[2].partition(b"\r")[0]
         if is_whole and len(body) >= int(length):
             self.buffer = b""
-            asyncio.get_running_loop().call_later(LATENCY, self.answer, json.loads(body))
+            asyncio.get_running_loop().call_later(float(sys.argv[1]), self.answer, json.loads(body))
 
     def answer(self, request):
-        message = {"role": "assistant", "content": request["messages"][-1]["content"]}
+        message = {"role": "assistant", **_reply(request)}
         body = json.dumps(
             {
                 "id": "mock",
@@ -48,6 +50,16 @@ class _Connection(asyncio.Protocol):
         ).encode()
         head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
         self.transport.write(head % len(body) + body)
+
+
+def _reply(request):
+    messages = request["messages"]
+    prompt = next(message["content"] for message in messages if message["role"] == "user")
+    made = sum(message["role"] == "tool" for message in messages)
+    if not request.get("tools") or made == int(prompt):
+        return {"content": prompt[:100]}
+    call = {"name": request["tools"][0]["function"]["name"], "arguments": json.dumps({"n": made})}
+    return {"tool_calls": [{"id": f"call{made}", "type": "function", "function": call}]}
 
 
 async def _serve():

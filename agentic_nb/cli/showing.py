@@ -1,6 +1,5 @@
 """How the command line prints and exits."""
 
-import json
 import sys
 from typing import Any
 
@@ -15,9 +14,9 @@ def exit_code(status: Status) -> int:
 
 
 def print_json(value: Any) -> None:
-    from agentic_nb.spec.text import to_data
+    from agentic_nb.spec.text import json_for_a_file, to_data
 
-    print(json.dumps(to_data(value), indent=2))
+    print(json_for_a_file(to_data(value), indent=2))
 
 
 def tell(message: object) -> None:

@@ -1,6 +1,5 @@
 """`export`: a run as one file, for someone who has installed nothing."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -11,7 +10,7 @@ from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.runtime.recorded import RecordedRun
 from agentic_nb.runtime.recording import record_of
 from agentic_nb.settings.loading import load_settings
-from agentic_nb.spec.text import to_data
+from agentic_nb.spec.text import json_for_a_file, to_data
 from agentic_nb.store.files import write_whole
 from agentic_nb.store.record import Found
 
@@ -36,7 +35,7 @@ def export(
         found = found if with_data else RecordedRun(Found(record, path, found.name))
     if format == "json":
         data = to_data(run_data(found)) | {"record": record.model_dump(mode="json")}
-        write_whole(path, json.dumps(data, indent=1) + "\n")
+        write_whole(path, json_for_a_file(data, indent=1) + "\n")
     else:
         from agentic_nb.views.report import report_html
 

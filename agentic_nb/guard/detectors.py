@@ -1,7 +1,7 @@
 """What the sanitizer looks for.
 
 Every pattern is bounded or possessive, and can start only once in a run of its own characters, so
-a scan takes linear time. A pattern runs only on text that has one of its hints.
+a scan takes linear time. A pattern is tried only just before one of its hints.
 """
 
 import re
@@ -12,6 +12,9 @@ from functools import cached_property
 Span = tuple[int, int]
 
 SECRETS, PERSONAL, INJECTION, HIDDEN = "secrets", "personal", "injection", "hidden"
+
+_LEAD = 70  # No match starts further before its hint.
+_REACH = 2 * _LEAD
 
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"  # In JSON, a line break ends in a letter.
 _QUOTE = r"""\\?["']"""
@@ -38,13 +41,28 @@ class Rule:
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
-        return re.compile(self.pattern)
+        """For `match`: it finds the first that starts within reach, however far it goes on."""
+        pattern = re.sub(r"^\(\?i\)(.*)", r"(?i:\1)", self.pattern)
+        whole = "(?:" if "?P<it>" in pattern else "(?P<it>"
+        return re.compile(rf"(?s:.){{0,{_REACH}}}?{whole}{pattern})")
 
-    def spans(self, text: str) -> Iterator[Span]:
-        group = "it" if "it" in self._compiled.groupindex else 0
-        for match in self._compiled.finditer(text):
-            if match[group] and (self.check is None or self.check(match[group])):
-                yield match.span(group)
+    def spans(self, text: str, lowered: str) -> Iterator[Span]:
+        position, hinted = 0, dict.fromkeys(self.hints, -1)
+        while True:
+            for hint in (hint for hint, at in hinted.items() if at < position):
+                hinted[hint] = at if (at := lowered.find(hint, position)) >= 0 else len(text)
+            if (nearest := min(hinted.values())) >= len(text):
+                return
+            position = max(position, nearest - _LEAD)
+            match = self._compiled.match(text, position)
+            if match and match["it"] and (self.check is None or self.check(match["it"])):
+                yield match.span("it")
+            position = match.end() if match else position + _REACH + 1
+
+
+def lowered(text: str) -> str:
+    """With each character in its place, where \u0130 would become two."""
+    return text.replace("\u0130", "i").lower()
 
 
 def _passes_luhn(text: str) -> bool:
@@ -166,7 +184,10 @@ RULES = (
     ),
 )
 
-# These can't occur in ASCII. Joiners and direction marks are left alone where scripts need them.
+ANY_INVISIBLE = re.compile(
+    "[\u200b-\u200d\u202d\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
+)
+# Joiners and direction marks are left alone where scripts need them.
 UNICODE_RULES = (
     Rule(INJECTION, "text in invisible characters", ("",), _SMUGGLED),
     Rule(HIDDEN, "invisible characters", ("",), _SMUGGLED),

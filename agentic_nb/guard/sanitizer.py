@@ -82,17 +82,19 @@ class Sanitizer:
         """Lines keep their numbers."""
         if self._actions[SECRETS] in ("off", "flag") or "PRIVATE KEY" not in text:
             return text
-        spans = detectors.PRIVATE_KEY.spans(text)
+        spans = detectors.PRIVATE_KEY.spans(text, detectors.lowered(text))
         return _without(text, [(a, b, re.sub(".+", MARK, text[a:b])) for a, b in spans])
 
     def _is_on(self, category: str) -> bool:
         return self._actions[category] != "off"
 
     def _scan(self, text: str) -> Iterator[tuple[Finding, Span]]:
-        has = text.lower().__contains__
-        for rule in self._rules if text.isascii() else self._rules + self._unicode_rules:
+        lowered = detectors.lowered(text)
+        has = lowered.__contains__
+        is_visible = text.isascii() or not detectors.ANY_INVISIBLE.search(text)
+        for rule in self._rules if is_visible else self._rules + self._unicode_rules:
             if any(map(has, rule.hints)):
-                for span in rule.spans(text):
+                for span in rule.spans(text, lowered):
                     yield Finding(rule.category, rule.name, self._actions[rule.category]), span
         for name, (category, function) in self._own.items():
             if not self._is_on(category):

@@ -41,8 +41,16 @@ def as_list(value: Any, limit: int | None = None) -> list[Any]:
         value = value.head(limit) if hasattr(value, "head") else value[:limit]
     if is_vector(value):
         cells = value.to_list() if hasattr(value, "to_list") else value.tolist()
-        return [or_none(cell) for cell in cells]
+        return cells if _lacks_nothing(value) else [or_none(cell) for cell in cells]
     return _rows(value, _has_labels(value))
+
+
+def _lacks_nothing(vector: Any) -> bool:
+    """Told quickly, for NumPy's numbers."""
+    numpy = sys.modules.get("numpy")
+    if not (numpy and isinstance(vector.dtype, numpy.dtype) and vector.dtype.kind in "biuf"):
+        return False
+    return not numpy.isnan(numpy.asarray(vector)).any()
 
 
 def _rows(frame: Any, with_labels: bool) -> list[Any]:
@@ -54,7 +62,8 @@ def _rows(frame: Any, with_labels: bool) -> list[Any]:
             name if columns.get(name, labels) == labels else f"{name} (index)": labels
             for name, labels in _labels(frame).items()
         } | columns
-    return [{name: cells[row] for name, cells in columns.items()} for row in range(len(frame))]
+    rows = zip(*columns.values(), strict=True) if columns else [()] * len(frame)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def entries(value: Any) -> Iterator[Any]:

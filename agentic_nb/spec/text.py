@@ -13,6 +13,7 @@ from agentic_nb.spec import frames
 
 LEFT_OUT = "characters left out …]"
 
+_READABLE_CHARACTERS = 2_000_000
 _PREVIEW_DEPTH = 4
 _COMPARED_LINES = 1000
 _SHOWN_LINES = 6
@@ -56,11 +57,12 @@ def to_data(
     within = (*_within, id(value))
     if (fields := fields_of(value)) is not None:
         pairs = list(islice(fields.items(), limit))
-        keys = [to_text(key) for key, _ in pairs]
+        keys = [key if type(key) is str else to_text(key) for key, _ in pairs]
         if len(set(keys)) < len(keys):  # Such as 1 and "1".
             keys = [repr(key) for key, _ in pairs]
         data = {
-            key: to_data(v, limit, spell, within) for key, (_, v) in zip(keys, pairs, strict=True)
+            key: v if type(v) is float and math.isfinite(v) else to_data(v, limit, spell, within)
+            for key, (_, v) in zip(keys, pairs, strict=True)
         }
         return data | {"…": "…"} if len(data) < len(fields) else data
     is_tabular = frames.has_rows(value)
@@ -75,6 +77,12 @@ def to_data(
 
 def to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(to_data(value), ensure_ascii=False, indent=indent)
+
+
+def json_for_a_file(data: Any, indent: int) -> str:
+    """Indented, unless it is too long for anyone to read: that takes five times as long."""
+    text = json.dumps(data)
+    return text if len(text) > _READABLE_CHARACTERS else json.dumps(data, indent=indent)
 
 
 def to_text(value: Any, indent: int | None = None, spell: Callable[[Any], str] = str) -> str:

@@ -36,7 +36,10 @@ def least_bytes(value: Any) -> int:
     """Told without going through the cells."""
     if is_polars(value):
         return int(value.estimated_size())
-    return int(value.memory_usage().sum()) if frames.is_frame(value) else 0
+    kinds = value.dtypes if frames.is_frame(value) else ()
+    return sum(
+        len(value) * (getattr(kind, "itemsize", 1) if kind.kind in "iuf" else 1) for kind in kinds
+    )
 
 
 def dismantle(value: Any) -> tuple[str, list[Any]] | None:
