@@ -16,6 +16,7 @@ BENCHMARKS = (
         "cluster",
         "elsewhere",
         "front_doors",
+        "long_kernel",
         "watched_calls",
         "panning",
     ),

@@ -19,11 +19,10 @@ from agentic_nb.settings.loading import load_settings
 from agentic_nb.store.base import Summary
 from agentic_nb.store.opening import open_store
 from benchmarks.measuring import median_seconds, print_table
-from benchmarks.mock_model import mock_model
+from benchmarks.mock_model import mock_model, use_as_default
 from benchmarks.workloads import write_workloads
 from tests.support.kernels import Kernel, write_notebook
 from tests.support.serving import Serve
-from tests.support.workflows import write
 
 STORED_RUNS = 100_000
 
@@ -77,7 +76,7 @@ def fill_the_store():
 
 def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), mock_model(0) as url:
-        write("agentic.toml", f'model = "mock:m"\n[servers.mock]\nbase_url = "{url}"\nlocal = true')
+        use_as_default(url, Path(folder))
         workloads = list(write_workloads())
         with mock.patch.dict(os.environ, AGENTIC_HOME=".agentic"), doors() as ways:
             rows = [row(*workload, ways) for workload in workloads]

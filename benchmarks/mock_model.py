@@ -24,6 +24,11 @@ def mock_model(latency=LATENCY):
             process.terminate()
 
 
+def use_as_default(url, folder):
+    settings = f'model = "mock:m"\n[servers.mock]\nbase_url = "{url}"\nlocal = true'
+    (folder / "agentic.toml").write_text(settings)
+
+
 class _Connection(asyncio.Protocol):
     def connection_made(self, transport):
         self.transport, self.buffer = transport, b""

@@ -1,6 +1,7 @@
 """Answers the loader about the names in a workflow, and keeps a snapshot of what it found."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from agentic_nb.errors import Invalid, WorkflowError
@@ -13,6 +14,7 @@ from agentic_nb.spec.document import Source
 from agentic_nb.spec.loader import load_definition
 from agentic_nb.tools.registry import check_tool
 
+_REMEMBERED_CHARACTERS = 100_000
 _AGENT_KINDS = ("persona", "function agent", "workflow agent")
 
 
@@ -99,7 +101,18 @@ class Library:
         return text
 
 
-class StoredLibrary(Library):
+def stored_definition(stored: Snapshot) -> Definition:
+    """A server reads many runs of a few workflows."""
+    is_small = len(stored.text) < _REMEMBERED_CHARACTERS
+    return _remembered(stored.text) if is_small else _StoredLibrary(stored).load_root()
+
+
+@lru_cache(maxsize=32)
+def _remembered(text: str) -> Definition:
+    return _StoredLibrary(Snapshot.read(text, None, {})).load_root()
+
+
+class _StoredLibrary(Library):
     """For looking at a stored run. It takes every name on trust, and reads no file."""
 
     def __init__(self, stored: Snapshot) -> None:

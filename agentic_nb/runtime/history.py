@@ -12,7 +12,7 @@ from agentic_nb.events.state import RunState
 from agentic_nb.events.status import INTERRUPTED
 from agentic_nb.events.values import Outcome
 from agentic_nb.guard.redaction import Redactor
-from agentic_nb.runtime.catalogue import StoredLibrary
+from agentic_nb.runtime.catalogue import stored_definition
 from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import Settings, load_settings
@@ -46,7 +46,7 @@ def subject_of(
 ) -> Subject:
     """`has_died` is for events that stop before the run's end."""
     described, start = last_description(events), last_start(events)
-    definition = StoredLibrary(snapshot_of(described, values, {})).load_root()
+    definition = stored_definition(snapshot_of(described, values, {}))
     state = folded([*events[:start], *_readable(events[start:], values)])
     state.inexact = dict(_losses(state))
     if has_died and state.is_active:
