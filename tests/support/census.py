@@ -16,7 +16,7 @@ def census():
         "MB": process.memory_info().rss >> 20,
         "Files and sockets": process.num_fds(),
         "Threads": sum(thread.name != "agentic-nb" for thread in threading.enumerate()),
-        "Idle threads of ours": sum(thread.name == "agentic-nb" for thread in threading.enumerate()),
+        "Pooled threads": sum(thread.name == "agentic-nb" for thread in threading.enumerate()),
         "Tasks": len(asyncio.all_tasks()),
         "Runs": sum(type(each).__name__ == "LiveRun" for each in gc.get_objects()),
     }
