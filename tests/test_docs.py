@@ -52,11 +52,11 @@ def test_the_tutorial(model, monkeypatch):
     text = (ROOT / "docs/tutorial.md").read_text("utf-8")
     write_notebook("triage.ipynb", *re.findall(r"```(?:python|yaml)\n(.*?)```", text, re.DOTALL))
     model.respond = lambda request: {"label": "bug"}
-    live, replayed = re.findall(r"^agentic-nb (.*)", text, re.MULTILINE)
-    assert (done := in_process(live)).returncode == 0, done.stderr
+    assert in_process("run triage.ipynb --approve sign_off -o triage.ipynb").returncode == 0
     monkeypatch.delenv("AGENTIC_MODEL")
-    assert (done := in_process(replayed)).returncode == 0, done.stderr
-    assert len(model.received) == 12
+    for command in re.findall(r"^agentic-nb (.*)", text, re.MULTILINE):
+        assert (done := in_process(command.replace("'", ""))).returncode == 0, done.stderr
+    assert (len(model.received), Path("triage.html").exists()) == (10, True)
 
 
 def test_the_reference_is_current_and_each_setting_is_explained():

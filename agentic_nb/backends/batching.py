@@ -160,7 +160,9 @@ class Batcher:
         later = self._waiting[-1].inputs if self._waiting else items[0]
         parcel, data, on_cluster = await self._packer.pack(items, later)
         keeping = self._keeping if len(items) == 1 else None
-        order = Order(data, self._is_timed, self._stops_at_failure, keeping)
+        order = Order(
+            data, self._packer.is_for_many, self._is_timed, self._stops_at_failure, keeping
+        )
 
         def tell(position: int, start: int, prints: list[Print]) -> None:
             requests[position].show(start, prints)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from agentic_nb.errors import StepFailure
+from xxhash import xxh3_128_hexdigest
+
+from agentic_nb.errors import Problem, Severity, StepFailure, WorkflowError
 
 
 class Stayed(NamedTuple):
@@ -33,7 +35,18 @@ class OnCluster:
         """Brings the value here."""
         from agentic_nb.backends.pickling import loads
 
-        return part_of(loads(self.future.result().kept), self.field)
+        try:
+            kept = self.future.result().kept
+        except Exception as error:
+            message = f"The cluster no longer has this value ({type(error).__name__})."
+            raise WorkflowError(Problem(message, "Resume the run to make it again.")) from None
+        return part_of(loads(as_it_was(kept, self.stayed.digest)), self.field)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"This is a handle, with no {name}. Its .fetch() gives the value.")
+
+    def __array__(self, *arguments: Any, **options: Any) -> Any:
+        raise TypeError("This is a handle. Its .fetch() gives the value.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kept_value, (self.stayed.digest, self.field)
@@ -41,6 +54,17 @@ class OnCluster:
     def __repr__(self) -> str:
         whole = f"{self.stayed.kind} of {self.stayed.size / 1e6:,.1f} MB on the cluster"
         return f"<{self.field}, in a {whole}>" if self.field else f"<{whole}>"
+
+
+def as_it_was(kept: bytes | None, digest: str) -> bytes:
+    """Dask makes a lost result again, and another step may have read the first."""
+    if kept is None or xxh3_128_hexdigest(kept) != digest:
+        raise StepFailure(
+            "A result was lost with its Dask worker, and came out otherwise the second time. "
+            "Resume the run, so that all its readers get the same.",
+            Severity.FINAL,
+        )
+    return kept
 
 
 def part_of(kept: tuple[Any, Mapping[str, Any]], field: str | None) -> Any:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agentic_nb.spec.outputs import Output
 
 Print = tuple[str, str]  # "stdout" or "stderr", and the text.
+Content = tuple[Callable[..., Any], dict[str, Any]]
 Kept = Mapping[str, bytes | None]  # The results that stayed on the cluster, by digest.
 
 
@@ -27,14 +28,14 @@ class Parcel:
     def __init__(self, data: bytes, token: str | None = None) -> None:
         self.data = data
         self.token = token or _token()
-        self._function: Callable[..., Any] | None = None
+        self._content: Content | None = None
         self._opening = threading.Lock()
 
-    def open(self, kept: Kept) -> Callable[..., Any]:
+    def open(self, kept: Kept) -> Content:
         with self._opening:
-            if self._function is None:
-                self._function = loads(self.data, kept)
-            return self._function
+            if self._content is None:
+                self._content = loads(self.data, kept)
+            return self._content
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (self.data, self.token)
@@ -46,6 +47,7 @@ class Parcel:
 @dataclass(slots=True)
 class Order:
     items: bytes  # A list of each one's own inputs.
+    is_one_of_many: bool  # Other items use the same parcel.
     is_timed: bool
     stops_at_failure: bool
     # The step's declared outputs, if a large result is to stay where it is.

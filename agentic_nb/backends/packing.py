@@ -1,6 +1,8 @@
 """Makes a step's function and inputs ready to travel. No provider's key goes along."""
 
 import asyncio
+import inspect
+import random
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
@@ -15,7 +17,8 @@ from agentic_nb.threads import start_in_thread
 Inputs = dict[str, Any]
 
 _ABSENT = object()
-_FOR_KEYS = "Have the worker read a key of its own, or pass it as an input with `secret: true`."
+_NUMPYS = ("Generator", "RandomState")
+_FOR_KEYS = "If the worker is to have it, pass it as an input with `secret: true`."
 _FOR_OTHERS = "Make it inside the function, or use run_in: thread."
 
 
@@ -24,8 +27,11 @@ class _Refused(Exception):
 
 
 class Packer:
-    def __init__(self, function: Callable[..., Any], keys: Collection[str]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], keys: Collection[str], is_for_many: bool
+    ) -> None:
         self._function = function
+        self.is_for_many = is_for_many
         self._keys = [key.encode() for key in keys]
         self._shared: Inputs = {}
         self._parcel: tuple[Parcel, Mapping[str, Any]] | None = None
@@ -45,7 +51,11 @@ class Packer:
             if all(item.get(name, _ABSENT) is value for item in items)
         }
         if self._parcel is None or len(shared) < len(self._shared):
-            pickled = self._pickled(partial(self._function, **shared), shared)
+            if self.is_for_many:
+                _refuse_random(
+                    self._function, shared if len(items) > 1 or later is not items[0] else {}
+                )
+            pickled = self._pickled((self._function, shared), shared)
             self._shared, self._parcel = shared, (Parcel(pickled.data), pickled.on_cluster)
         if shared:
             items = [{n: v for n, v in item.items() if n not in shared} for item in items]
@@ -79,3 +89,18 @@ class Packer:
         if any(key in pickled.data for key in self._keys):
             raise _Refused("it holds a provider's key", _FOR_KEYS)
         return pickled
+
+
+def _refuse_random(function: Callable[..., Any], shared: Inputs) -> None:
+    for value in (*code.texts_reached(function), *shared.values()):
+        kind = type(
+            value.__self__ if inspect.isroutine(value) and hasattr(value, "__self__") else value
+        )
+        if kind is random.Random or (
+            kind.__module__.startswith("numpy.random") and kind.__name__ in _NUMPYS
+        ):
+            raise StepFailure(
+                "Its items share a random generator. Each worker would get a copy, and draw the "
+                "same numbers. Make one inside the function, as with default_rng([SEED, index]).",
+                Severity.FATAL,
+            )

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from agentic_nb.backends.on_cluster import OnCluster, kept_value, part_of
-from agentic_nb.errors import StepFailure
+from agentic_nb.backends.on_cluster import OnCluster, as_it_was, kept_value, part_of
 from agentic_nb.store.code import is_own
 
 _CACHED = type(functools.cache(id))
@@ -88,9 +87,7 @@ class _Unpickler(pickle.Unpickler):
 
     def _kept_value(self, digest: str, field: str | None) -> Any:
         if digest not in self._opened:
-            if (data := self._kept[digest]) is None:
-                raise StepFailure("An input was lost with its worker, and could not be made again.")
-            self._opened[digest] = loads(data)
+            self._opened[digest] = loads(as_it_was(self._kept[digest], digest))
         return part_of(self._opened[digest], field)
 
 

@@ -12,12 +12,15 @@ from agentic_nb.backends.orders import Place
 from agentic_nb.backends.packing import Packer
 from agentic_nb.engine.call import Call
 from agentic_nb.engine.failures import fit_to_show
+from agentic_nb.errors import Invalid
 from agentic_nb.events.status import SUCCEEDED
 from agentic_nb.events.values import Outcome
 from agentic_nb.spec.definition import PythonAction, Step
 from agentic_nb.spec.outputs import outputs_of
+from agentic_nb.spec.runnables import is_graph
 from agentic_nb.steps.python import PythonRunner
 
+_NO_KEYS = "(Workers get no keys. Pass one as an input with `secret: true`.)"
 _BARE_FRAME = re.compile(r'^([ |]*)File "(.+)", line (\d+), in .*\n(?!\1  )', re.MULTILINE)
 
 
@@ -31,6 +34,9 @@ class RemoteRunner(PythonRunner):
         keys: Collection[str],
     ) -> None:
         super().__init__(step, action, function)
+        if is_graph(function):
+            remedy = "Name a function that builds the graph and invokes it."
+            raise Invalid("runs a compiled graph elsewhere, but that can't be pickled.", remedy)
         self._may_stay = action.may_stay
         self._place = place
         self._keys = keys
@@ -46,6 +52,8 @@ class RemoteRunner(PythonRunner):
         call.waited += perf_counter() - asked - seconds
         if failure:
             failure.traceback = failure.traceback and _BARE_FRAME.sub(_with_line, failure.traceback)
+            if "_API_KEY" in (failure.error or "").upper():
+                failure.error = f"{failure.error} {_NO_KEYS}"
             return fit_to_show(call, failure)
         if type(value) is OnCluster:
             return Outcome(SUCCEEDED, value, value.outputs)
@@ -55,7 +63,9 @@ class RemoteRunner(PythonRunner):
         assert call.execution.definition
         passed = call.execution.definition.secrets_among(call.inputs)
         keys = set(self._keys).difference(value for value in passed if isinstance(value, str))
-        return Batcher(call.step, self._place, Packer(self.function, keys), may_stay)
+        return Batcher(
+            call.step, self._place, Packer(self.function, keys, call.batch is not None), may_stay
+        )
 
 
 def _with_line(frame: re.Match[str]) -> str:

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import copy
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from time import perf_counter
@@ -17,6 +19,7 @@ from agentic_nb.backends.prints import Prints, diverting_prints
 from agentic_nb.errors import Severity, StepFailure
 
 _LONGEST_SECONDS = 0.5  # After this an order's other items go back, for any worker to take.
+_ATOMS = frozenset({str, bytes, int, float, bool, type(None)})
 _LARGE_BYTES = 1_000_000
 
 
@@ -32,12 +35,15 @@ class Work:
 
     def do(self) -> Reply:
         try:
-            function = self._parcel.open(self._kept)
+            function, shared = self._parcel.open(self._kept)
             started = perf_counter()
             with diverting_prints():
-                results = self._results(function, loads(self._order.items, self._kept))
+                items = loads(self._order.items, self._kept)
+                results = self._results(function, [shared | item for item in items])
             kept = self._keep(results) if self._order.keeping is not None else None
             return Reply(_sendable(results), perf_counter() - started, kept)
+        except StepFailure as error:
+            return Reply(dumps_reply([_failed(error)]), _LONGEST_SECONDS)
         except Exception as error:
             message = f"A worker can't load the function or its inputs: {_summary(error)}"
             remedy = "It needs the packages that they use, and the same version of Python."
@@ -62,7 +68,8 @@ class Work:
             started = perf_counter()
             with Prints(position, self._tell) as prints:
                 try:
-                    value, failure = function(**inputs), None
+                    own = _copied(inputs) if self._order.is_one_of_many else inputs
+                    value, failure = function(**own), None
                     if inspect.iscoroutine(value):
                         value, failure = asyncio.run(self._awaited(value))
                 except BaseException as error:
@@ -99,6 +106,19 @@ class Work:
             )
             results[0] = result._replace(value=stayed)
         return kept
+
+
+def _copied(inputs: dict[str, Any]) -> dict[str, Any]:
+    """Or what one item changed would reach just those that happened to share its worker."""
+    return {name: v if type(v) in _ATOMS else _copy_of(v) for name, v in inputs.items()}
+
+
+def _copy_of(value: Any) -> Any:
+    pandas = sys.modules.get("pandas")
+    copies_on_write = pandas and not pandas.__version__.startswith(("1.", "2."))
+    if pandas and copies_on_write and isinstance(value, pandas.DataFrame):
+        return value.copy(deep=False)
+    return copy.deepcopy(value)
 
 
 def _sendable(results: list[Result]) -> bytes:

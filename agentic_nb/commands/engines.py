@@ -20,6 +20,7 @@ from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Options
 from agentic_nb.runtime.preparing import prepare
 from agentic_nb.runtime.workflow import Workflow, loads
+from agentic_nb.spec.text import shorten
 from agentic_nb.store.memory import MemoryStore
 from agentic_nb.views.captions import duration
 from agentic_nb.views.differences import Change, lines_of
@@ -67,6 +68,7 @@ class EngineComparison:
         engines = {
             engine: {
                 "status": run.status,
+                "error": run.error,
                 "seconds": run.state.seconds,
                 "outputs": run.subject.data(run.outputs),
                 "steps": {
@@ -86,6 +88,7 @@ class EngineComparison:
     def _lines(self) -> Iterator[str]:
         a, b = self.runs.values()
         yield "The engines differ." if self.differs else "Statuses, results and outputs agree."
+        yield from filter(None, [a.error and shorten(a.error, 1000)])
         for change in self.changes[:_SHOWN]:
             yield from lines_of(change.name, [change], 1)
         by_lag = sorted(

@@ -26,6 +26,12 @@ def run_named(named: Named) -> Run:
     return last if isinstance(last, Run) else RecordedRun(last)
 
 
+def other_runs(named: Named) -> list[str]:
+    """The workflows of those that `run_named` passes over."""
+    *others, last = (f.name if isinstance(f, Run) else f.record.name for f in _found(named))
+    return [name for name in dict.fromkeys(others) if name != last]
+
+
 def _found(named: Named) -> Sequence[Run | Found]:
     """`FILE#WORD` is those in the file of that workflow, or whose id starts so."""
     if isinstance(named, Run):

@@ -1,6 +1,6 @@
 """A person's corrections to a table, offered again when a gate next shows those very rows.
 
-A row is known by its source columns: those that no `for_each` of the workflow made.
+A row is known by its source columns: those that no `for_each` of the run made.
 """
 
 from collections import Counter
@@ -70,11 +70,15 @@ def _key(journal: Journal, call: Call) -> str:
 
 
 def _made_columns(call: Call) -> set[Any]:
-    assert call.execution.definition
+    """In the gate's own workflow, in those around it, and in their children."""
+    graphs = [(each.execution.definition, each.steps) for each in call.and_around()]
     made: set[Any] = set()
-    for name, step in call.execution.definition.steps.items():
-        if step.for_each and name in call.steps:
-            made |= {name, *(call.steps[name].outputs or ())}
+    for definition, outcomes in graphs:
+        for name, step in definition.steps.items() if definition else ():
+            if step.for_each and name in outcomes:
+                made |= {name, *(outcomes[name].outputs or ())}
+            elif step.graph and name in outcomes and outcomes[name].inner:
+                graphs.append((step.graph, outcomes[name].inner))
     return made
 
 

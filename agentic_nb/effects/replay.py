@@ -32,6 +32,7 @@ class Replay:
     values: Values
     may_go_live: bool
     absence: str = ""  # Why there is nothing in it, if there isn't.
+    has_real_replies: bool = False
     other_inputs: Sequence[str] = ()  # Those that are not as recorded.
     # By step and key, and then by place. A retry takes the place of the attempt before it.
     _by_key: dict[tuple[str, str], dict[str, Exchange]] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from agentic_nb.effects.door import Door
 from agentic_nb.effects.reel import Reel
 from agentic_nb.effects.reports import report_reuse
 from agentic_nb.engine.call import Call
+from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.events.kinds import Kept, Reused
 from agentic_nb.events.values import Usage
 from agentic_nb.models.chains import AUTO
@@ -55,8 +56,14 @@ class Replies:
             if reply := await self._reel.ask(self._call, request):
                 self._usage, self._seconds, self._is_recorded = reply.usage, reply.seconds, True
                 return reply
-        if self._journal.replay:
+        if replay := self._journal.replay:
             await self._reel.tape.go_live(self._call)
+            if replay.has_real_replies and not self._chain:
+                raise StepFailure(
+                    f"The request is not in {replay.path.name}, and a placeholder can't stand "
+                    "among its real replies. Configure a model for --live-on-miss.",
+                    Severity.FATAL,
+                )
         if is_new and self._chain and (reply := await self._recalled(request)):
             return reply
         reply = await self._door.call_model(self._call, self._chain, request)

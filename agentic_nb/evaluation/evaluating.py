@@ -172,7 +172,7 @@ def _flags(options: Mapping[str, Any]) -> Options:
 def _finished(run: Run, cases: Run) -> Run:
     """Cases that were never tried, for want of a key or a budget, say nothing of the workflow."""
     if run.status is not SUCCEEDED:
-        raise RunFailed(run, f"evaluate again, with --resume {cases.id}")
+        raise RunFailed(run, f"evaluate again, with --resume {cases.id} or resume='{cases.id}'")
     return run
 
 

@@ -228,6 +228,10 @@ class EvaluationFailed(PlainError):
         super().__init__("\n".join(evaluation.breaches))
         self.evaluation = evaluation
 
+    def _render_traceback_(self) -> list[str]:
+        """A headless log has nothing else to show the scores."""
+        return [*super()._render_traceback_(), "", repr(self.evaluation)]
+
 
 def _prefixed(prefix: str, values: Mapping[str, Any]) -> Row:
     return {f"{prefix}.{name}": value for name, value in values.items()}

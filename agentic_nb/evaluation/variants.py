@@ -77,7 +77,8 @@ def _paths(
         else:
             known = [f"{step.name}.prompt" for step in asking] + ["model"]
             known += [f"inputs.{name}" for name in workflow.inputs]
-            remedy = f"{suggest(key, known)} A change is STEP.KEY, inputs.NAME or model."
+            forms = "STEP.KEY, STEP.params.KEY, inputs.NAME or model"
+            remedy = f"{suggest(key, known)} A change is {forms}."
             refuse(f'The variant "{variant}" changes "{key}", which is unknown.', remedy)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from agentic_nb.effects.replay import Replay
 from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.events.kinds import Event, RunDescribed
+from agentic_nb.events.values import PLACEHOLDER
 from agentic_nb.guard.redaction import MARK, Redactor
 from agentic_nb.runtime import history
 from agentic_nb.runtime.likeness import Earlier, Wanted
@@ -68,9 +69,9 @@ def open_replay(recording: Recording, wanted: Wanted) -> Replay:
         remedy = "Record it again, without AGENTIC_RECORD=picture."
         raise WorkflowError(Problem("its record has only the picture.", remedy, chosen.found.place))
     values = Values(chosen.shelf, "", Redactor(), 0)
-    replay = Replay(
-        path, values, may_go_live, other_inputs=wanted.other_inputs(Earlier(chosen.events))
-    )
+    replay = Replay(path, values, may_go_live)
+    replay.has_real_replies = bool(set(chosen.found.record.models) - {PLACEHOLDER})
+    replay.other_inputs = wanted.other_inputs(Earlier(chosen.events))
     try:
         replay.learn(chosen.events)
     except LookupError:

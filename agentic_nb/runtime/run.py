@@ -229,7 +229,10 @@ def _how_to_resume(run: Run) -> str:
     if host.kernel() and not host.is_attended():  # Its functions are in a notebook.
         is_noted = run.state.notebook is not None
         return f"agentic-nb resume {run.id if is_noted else 'EXECUTED_NOTEBOOK'}"
-    return f"{'%workflow' if host.shell() else 'agentic-nb'} resume {run.id}"
+    if not host.shell():
+        return f"agentic-nb resume {run.id}"
+    edited = f", or after editing its cell, %%workflow --resume {run.id}"
+    return f"%workflow resume {run.id}{'' if run.subject.definition.source.path else edited}"
 
 
 class RunWaiting(RunFailed):

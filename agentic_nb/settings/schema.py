@@ -32,7 +32,17 @@ def checked_address(address: str) -> str:
 def _store(name: str) -> str:
     if not re.fullmatch(r"sqlite|memory|(rediss?|unix)://\S+", name := name.strip()):
         raise ValueError("it must be sqlite, memory or an address such as redis://localhost:6379")
+    if name.startswith("redis") and not re.fullmatch(r"/?\d*", urlsplit(name).path):
+        raise ValueError("what follows its last / must be a database's number")
     return name
+
+
+def _scheduler(address: str) -> str:
+    if address.strip().startswith("http"):
+        raise ValueError(
+            "it must be the scheduler's address, such as tcp://host:8786, not its page"
+        )
+    return address.strip()
 
 
 def without_credentials(address: str) -> str:
@@ -183,7 +193,7 @@ class Values(BaseSettings):
     child_variables: Names = Field(default_factory=list)
     secrets_dir: str = "/run/secrets"
     secrets_provider: str | None = None
-    dask_scheduler: str | None = None
+    dask_scheduler: Annotated[str, AfterValidator(_scheduler)] | None = None
 
     @classmethod
     def settings_customise_sources(

@@ -213,6 +213,20 @@ class Step:
         return action.child if isinstance(action, WorkflowAction) else None
 
     @property
+    def choices(self) -> dict[str, tuple[Any, ...]]:
+        """The allowed values of its outputs, also where a child's step declares them."""
+        found = {}
+        child = self.action.child if isinstance(self.action, WorkflowAction) else None
+        for name, output in child.outputs.items() if child else ():
+            match output.path:
+                case ("steps", source, "outputs", field) if (
+                    child and not child.steps[source].for_each
+                ):
+                    found[name] = child.steps[source].choices.get(field, ())
+        found |= {name: output.choices for name, output in self.outputs.items() if output.choices}
+        return {name: allowed for name, allowed in found.items() if allowed}
+
+    @property
     def children(self) -> list["Definition"]:
         """The workflows that it runs: itself, as its team or as its check."""
         team = self.action.members.values() if isinstance(self.action, RouteAction) else ()
@@ -234,6 +248,7 @@ class WorkflowOutput:
     evaluate: Evaluator
     optional: bool
     reads: Reads
+    path: Path | None  # If its value is just what that leads to.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -282,9 +297,19 @@ class Definition:
 
     def choices_above(self, step: Step) -> dict[str, tuple[Any, ...]]:
         """A column that a `for_each` filled keeps to the values that its step allows."""
-        above = (self.steps[name] for name in sorted(step.reads.steps))
-        outputs = (entry for each in above if each.for_each for entry in each.outputs.items())
-        return {name: output.choices for name, output in outputs if output.choices}
+        return self._column_choices(step.reads.steps)
+
+    def _column_choices(self, names: Iterable[str]) -> dict[str, tuple[Any, ...]]:
+        found: dict[str, tuple[Any, ...]] = {}
+        for step in map(self.steps.__getitem__, sorted(names)):
+            if step.for_each:
+                found |= step.choices
+            elif isinstance(step.action, WorkflowAction):
+                child = step.action.child
+                found |= child._column_choices(
+                    {n for o in child.outputs.values() for n in o.reads.steps}
+                )
+        return found
 
     def gates(self) -> Iterator[tuple[str, tuple["Definition", Step]]]:
         """Each one's path, and the step with the workflow that it is in."""

@@ -48,7 +48,10 @@ def find_function(target: str, source: Source) -> Callable[..., Any]:
         return as_function(found)
     if not callable(found):
         message = f'calls "{target}", which is a {type(found).__name__}.'
-        raise Invalid(message, "Name a function.", near=target)
+        remedy = (
+            "Name what its .compile() gives." if hasattr(found, "add_node") else "Name a function."
+        )
+        raise Invalid(message, remedy, near=target)
     function: Callable[..., Any] = found
     return function
 

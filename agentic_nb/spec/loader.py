@@ -229,7 +229,9 @@ def _read_output(
     for reference in compiler.references:
         names.step_read_by(reference, None)
     references += compiler.references
-    return WorkflowOutput(evaluate, optional, names.reads_of(compiler.references))
+    is_path = isinstance(declared, str) and any(each.is_alone for each in compiler.references)
+    path = compiler.references[0].path if is_path else None
+    return WorkflowOutput(evaluate, optional, names.reads_of(compiler.references), path)
 
 
 def _report_cycles(drafts: Mapping[str, StepDraft]) -> None:

@@ -33,7 +33,12 @@ def as_function(runnable: Any) -> Callable[..., Any]:
             )
         return result
 
+    vars(invoke)["is_graph"] = hasattr(runnable, "channels")
     return invoke
+
+
+def is_graph(function: Callable[..., Any]) -> bool:
+    return getattr(function, "is_graph", None) is True
 
 
 async def _can_await(runnable: Any, config: dict[str, Any]) -> bool:

@@ -7,14 +7,15 @@ from typing import Any
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.spec.actions import ActionReader, kind_of, known_outputs
 from agentic_nb.spec.command_words import split_template
-from agentic_nb.spec.definition import Retry, Step, WorkflowAction, is_remote
+from agentic_nb.spec.definition import ModelAction, Retry, Step, WorkflowAction, is_remote
 from agentic_nb.spec.document import Place
 from agentic_nb.spec.outputs import Output, parse_output
 from agentic_nb.spec.references import Compiler, Names, Outline
 from agentic_nb.spec.schema import RetryKeys, StepKeys, read_keys
-from agentic_nb.spec.syntax import EXPRESSION
+from agentic_nb.spec.syntax import EXPRESSION, ROOTS
 
 _INPUT_READ = re.compile(r"\$\{\s*inputs\.(\w+)\s*\}")
+_FORMAT_FIELD = re.compile(r"(?<![$\{])\{([\w.]+)\}")
 _NO_RETRY = Retry()
 _REMOTE_CONCURRENCY = 1024  # Enough to fill batches. The workers set the real limit.
 _COMMAND_INPUTS = {"shell": ("command",), "build_app": ("install", "build", "test")}
@@ -135,9 +136,21 @@ class StepDraft:
         for reference in self.references:
             if needed := names.step_read_by(reference, self.outline):
                 self.needs.setdefault(needed, reference.place)
+        reads_any = any(each.key in ("prompt", "system", "inputs") for each in self.references)
+        if isinstance(self.action, ModelAction) and not reads_any:
+            self._refuse_format_fields(names)
         self._reads = names.reads_of(r for r in self.references if r.key not in _CONTROL_KEYS)
         in_for_each = (r for r in self.references if r.key == "for_each")
         self._item_sources = names.reads_of(in_for_each).steps
+
+    def _refuse_format_fields(self, names: Names) -> None:
+        """A prompt that reads nothing, and has Python's {name} in it, would be sent as it is."""
+        for field in _FORMAT_FIELD.finditer(self._keys.prompt):
+            is_path = field[1].partition(".")[0] in ROOTS
+            if is_path or field[1] in names.inputs:
+                remedy = f"Write ${{{field[1] if is_path else f'inputs.{field[1]}'}}}."
+                fault = Invalid(f"has {field[0]}, which would stay literal text.", remedy, field[0])
+                self.place.at("prompt").fault(fault)
 
     def finish(self, position: int) -> Step:
         assert self.action is not None

@@ -74,14 +74,27 @@ def check_choices(
             _checked(column, row, each, frames.or_none(value), choices[each])
 
 
+def changed_cells(before: Any, after: Any) -> list[dict[str, Any]]:
+    """There are none where rows were added or removed."""
+    known = set(columns_of(before)) if len(before) == len(after) else ()
+    return [
+        {"row": row, "column": name, "before": old, "after": new}
+        for name in columns_of(after)
+        if name in known
+        for row, (old, new) in enumerate(
+            zip(column_of(before, name), column_of(after, name), strict=True)
+        )
+        if old is not new and old != new
+    ]
+
+
 def corrected_rows(before: Any, after: Any) -> Any:
     """A frame of the rows that differ, each with what its corrected columns held before."""
     if len(before) != len(after):
         raise Invalid("has a table whose rows were added or removed, so they can't be matched.")
-    shared = [name for name in columns_of(after) if name in columns_of(before)]
-    pairs = {name: (column_of(before, name), column_of(after, name)) for name in shared}
-    changed = {name: old for name, (old, new) in pairs.items() if old != new}
-    rows = [r for r in range(len(after)) if any(changed[n][r] != pairs[n][1][r] for n in changed)]
+    cells = changed_cells(before, after)
+    changed = {name: column_of(before, name) for name in dict.fromkeys(c["column"] for c in cells)}
+    rows = sorted({cell["row"] for cell in cells})
     earlier = {f"{name}_before": [old[row] for row in rows] for name, old in changed.items()}
     if frames.is_frame(after):
         return frames.with_columns(getattr(after, "iloc", after)[rows], earlier)

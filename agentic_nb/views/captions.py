@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from agentic_nb.errors import Severity
 from agentic_nb.events.status import (
     CANCELLED,
     FAILED,
@@ -90,7 +91,18 @@ def step_note(step: StepState) -> str:
     if step.items:
         counts = step.items.counts
         notes.append(f"{counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
-        notes += [f"{counts[status]:,} {status}" for status in (FAILED, REJECTED) if counts[status]]
+        is_cut_short = step.outcome.severity is Severity.FATAL  # As by the budget.
+        stopped = (
+            sum(o.severity is Severity.FATAL and o.status is FAILED for o in step.items.outcomes)
+            if is_cut_short
+            else 0
+        )
+        setbacks = {
+            FAILED: counts[FAILED] - stopped,
+            REJECTED: counts[REJECTED],
+            "stopped": stopped,
+        }
+        notes += [f"{count:,} {word}" for word, count in setbacks.items() if count]
     is_counted = step.items is not None or step.cached + step.resumed + step.replayed > 1
     notes += reuse_notes(step, is_counted)
     if step.round:

@@ -9,6 +9,7 @@ from agentic_nb.events.step_state import Items, StepState
 from agentic_nb.events.trace import Trace
 from agentic_nb.events.values import Decision, Outcome, Usage
 from agentic_nb.spec.definition import Definition, Step
+from agentic_nb.spec.table_edits import changed_cells, is_table
 from agentic_nb.views import captions
 from agentic_nb.views.subject import Subject
 
@@ -50,7 +51,7 @@ def step_sections(
     written = owner.document
     return {
         "Error": _error(outcome),
-        "Decision": _decision(outcome),
+        "Decision": _decision(outcome) | dict(_corrected(subject, state, outcome)),
         "Escalated": _table(state.of_item("escalations", item), _handoff_row),
         ITEMS: {"": _item_rows(state, state.items)} if state.items and item is None else {},
         "Outputs": _outputs(outcome),
@@ -78,6 +79,17 @@ def _error(outcome: Outcome) -> dict[str, str]:
 def _decision(outcome: Outcome) -> dict[str, str]:
     decision = outcome.decision
     return {"": captions.decision_record(decision)} if isinstance(decision, Decision) else {}
+
+
+def _corrected(subject: Subject, state: StepState, outcome: Outcome) -> Iterator[tuple[str, Any]]:
+    """Each cell that a person changed, with what it held before."""
+    names = outcome.decision.edited if isinstance(outcome.decision, Decision) else ()
+    gates = (gate for gate in subject.state.decisions.values() if gate.path == state.path)
+    shown = {name: value for gate in gates for name, value in gate.content.items()}
+    for name in names:
+        before, after = shown.get(name), (outcome.outputs or {}).get(name)
+        if is_table(before) and is_table(after) and (cells := changed_cells(before, after)):
+            yield f"Corrections to {name}", cells
 
 
 def _outputs(outcome: Outcome) -> Mapping[str, Any]:

@@ -31,7 +31,7 @@ def notices(subject: Subject) -> list[str]:
     if state.sample:
         found.append(_sample(subject))
     if state.changes:
-        found.append(f"Since this run last went on: {_some(state.changes, '; ')}.")
+        found.append(f"Resumed, but {_some(state.changes, '; ')}.")
     if inexact := [f'"{name}", because {loss}' for name, loss in state.inexact.items()]:
         found.append(f"Not stored as it was: {_some(inexact, '; ')}.")
     if again := [f'"{n}", because {s.why_again}' for n, s in state.steps.items() if s.why_again]:
@@ -66,6 +66,7 @@ def _sample(subject: Subject) -> str:
     spend = f"{round(whole.calls):,} model calls, {cost} and " if whole.calls else ""
     notice += f" The whole run would take about {spend}{duration(whole.seconds)}"
     notice += f", not counting {_some(whole.left_out, ', ')}." if whole.left_out else "."
+    notice += " A provider that queues calls will take longer." * bool(whole.calls)
     cap = subject.definition.budget
     amounts = zip(cap or (), (whole.cost, whole.tokens, whole.calls), strict=False)
     is_over = any(limit is not None and (amount or 0) > limit for limit, amount in amounts)

@@ -19,6 +19,7 @@ def input_views(subject: Subject) -> list[InputView]:
 def run_view(subject: Subject, inputs: list[InputView]) -> RunView:
     state = subject.state
     return RunView(
+        id=subject.run_id,
         name=subject.definition.name,
         status=state.status,
         is_active=state.is_active,

@@ -59,6 +59,7 @@ class InputView(_Wire):
 
 
 class RunView(_Wire):
+    id: str
     name: str
     status: Status
     is_active: bool

@@ -86,6 +86,20 @@ def test_a_result_that_is_needed_here_comes_back(client, reader):
     assert (done.status, type(done.steps["make"].result)) == ("succeeded", dict)
 
 
+def test_a_lost_result_that_comes_out_otherwise_reaches_no_reader(client, tmp_path):
+    def make():
+        write(tmp_path / "pid", str(os.getpid()))
+        return {"data": os.urandom(MEGABYTES)}
+
+    def lose():
+        os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+
+    text = CHAIN.replace("size, run_in", "size, depends_on: lose, run_in")
+    text += "  - {name: lose, python: lose, depends_on: make}"
+    done = run(text, make=make, lose=lose, size=lambda data: len(data))
+    assert "came out otherwise" in done.steps["size"].error
+
+
 def test_declared_outputs_are_checked_all_the_same(client):
     text = CHAIN.replace("make, run_in", "make, outputs: {data: string}, run_in")
     made = [run(text, make=lambda v=v: v * MEGABYTES, size=lambda data: 1) for v in ("x", b"x")]
@@ -145,6 +159,8 @@ def test_the_scheduler_in_the_settings(cluster, setenv):
 
 def test_what_is_wrong_with_the_cluster_is_said_before_the_run(setenv, dead_address, monkeypatch):
     monkeypatch.setattr(finding, "_CONNECT_SECONDS", 0.2)
+    setenv(AGENTIC_DASK_SCHEDULER=dead_address)
+    assert "not its page" in refusal(ONE, f=os.getpid)
     setenv(AGENTIC_DASK_SCHEDULER=dead_address.replace("http", "tcp"))
     assert "no scheduler answers" in refusal(ONE, f=os.getpid)
     options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -161,15 +177,21 @@ def test_what_is_wrong_with_the_cluster_is_said_before_the_run(setenv, dead_addr
 def test_a_script_with_no_cluster_gets_a_private_one_without_keys(setenv):
     setenv(OPENAI_API_KEY="sk-heron-0123456789abcdef")
     script = f"""
-import os, agentic_nb, distributed
+import os, pathlib, agentic_nb, distributed
 def f():
-    return distributed.get_worker().address[:16], "OPENAI_API_KEY" in os.environ, os.getpid()
-print(*agentic_nb.loads("{ONE}").run().steps["a"].result)
+    import own
+    worker, has_key = distributed.get_worker().address[:16], "OPENAI_API_KEY" in os.environ
+    return worker, has_key, own.V, os.getenv("MINE"), os.getpid()
+for value, variable in (("1", "old"), ("22", "old"), ("22", "new")):
+    pathlib.Path("own.py").write_text("V = " + value)
+    os.environ["MINE"] = variable
+    print(*agentic_nb.loads("{ONE}").run().steps["a"].result)
 """
     done = subprocess.run([sys.executable, write("job.py", script)], capture_output=True, text=True)
-    address, has_key, pid = done.stdout.split()
-    assert (address, has_key, done.stderr) == ("tls://127.0.0.1:", "False", "")
-    assert not Path(f"/proc/{pid}").exists()
+    said, pids = zip(*(line.rsplit(maxsplit=1) for line in done.stdout.splitlines()), strict=True)
+    expected = tuple(f"tls://127.0.0.1: False {end}" for end in ("1 old", "22 old", "22 new"))
+    assert (said, done.stderr) == (expected, "")
+    assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
 
 
 def test_functions_from_cells_print_and_fail_in_their_cell(cluster, tmp_path):

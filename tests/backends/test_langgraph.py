@@ -18,7 +18,7 @@ from langgraph.types import Command, interrupt
 
 import agentic_nb
 from tests.support.model_server import calls as tool_calls
-from tests.support.workflows import load, run, until
+from tests.support.workflows import load, refusal, run, until
 
 GATED = """
 inputs: {topic: {type: string, default: tea}}
@@ -252,6 +252,11 @@ def test_a_resume_reuses_a_graphs_result_until_a_node_is_edited():
     first = run(text, graph=graph("!"))
     same, edited = (load(text, graph=graph(s)).run(resume=first.id).steps["g"] for s in "!?")
     assert (same.result, edited.result["topic"][-1]) == (first.steps["g"].result, "?")
+
+
+def test_a_graph_cannot_go_to_a_process():
+    text = "steps: [{name: g, python: graph, run_in: process}]"
+    assert "builds the graph" in refusal(text, graph=own_graph(lambda state: {}))
 
 
 def test_a_graph_that_interrupts_is_no_success():

@@ -3,11 +3,13 @@
 import asyncio
 import functools
 import os
+import random
 import sys
 import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pydantic import BaseModel
@@ -77,6 +79,24 @@ def test_an_input_that_all_items_share_travels_once(where):
     for_digests, Counted.pickled = Counted.pickled, 0
     assert workflow.run({"big": Counted()}).steps["a"].result == list(range(600))
     assert Counted.pickled == for_digests + 1
+
+
+def test_no_item_sees_what_another_did_to_its_inputs(where):
+    def f(n, seen, nested, table):
+        seen.append(n), nested["seen"].append(n)
+        table.loc[0, "a"] += n
+        return seen, nested["seen"], table.loc[0, "a"]
+
+    given = "n: ${item}, seen: ${inputs.s}, nested: {seen: ${inputs.t}}, table: ${inputs.table}"
+    text = one(where, f"for_each: '${{range(40)}}', inputs: {{{given}}}")
+    inputs = {"s": [], "t": [], "table": pd.DataFrame({"a": [0]})}
+    done = run(f"inputs: {{s: any, t: any, table: any}}\n{text}", inputs, f=f)
+    assert done.steps["a"].result == [([n], [n], n) for n in range(40)]
+
+
+@pytest.mark.parametrize("shared", [np.random.default_rng(0), random.Random(0), random.random])
+def test_items_may_not_share_a_random_generator(shared):
+    assert "share a random generator" in run(each("process", 2), f=lambda n: str(shared)).error
 
 
 class Verdict(BaseModel):

@@ -104,7 +104,13 @@ def test_a_kernels_gate_is_announced_and_answered_in_the_panel(open_cells, class
     toast = tab.page.locator(".Toastify__toast", has_text="review asks: Publish it?")
     toast.get_by_role("button", name="Review").click()
     waiting = tab.page.locator(".anb-panel").get_by_label("Waiting for you")
-    waiting.locator("textarea").fill("edited")
+    waiting.locator("textarea").fill("begun")
+    if not classic:  # Both cards are one draft.
+        expect(in_the_cell := tab.page.locator(".jp-OutputArea textarea")).to_have_value("begun")
+        in_the_cell.fill("edited")
+        expect(waiting.locator("textarea")).to_have_value("edited")
+    else:
+        waiting.locator("textarea").fill("edited")
     waiting.get_by_role("button", name="Approve").click()
     expect(tab.last_output).to_have_text("succeeded {'text': 'edited'}")
     expect(waiting).to_contain_text("Nothing.")

@@ -104,6 +104,13 @@ def test_only_an_edited_step_and_those_it_affects_go_live(model):
     assert replayed(CHAIN.replace("Write up", "Expand")).outputs == again.outputs
 
 
+def test_a_placeholder_never_fills_a_gap_among_real_replies(model, setenv):
+    recorded(CHAIN)
+    setenv(AGENTIC_NO_LLM="1")
+    assert replayed(CHAIN, live=True).status == "succeeded"
+    assert "Configure a model" in replayed(CHAIN.replace("Write up", "Expand"), live=True).error
+
+
 @pytest.mark.parametrize("store", ["sqlite", "memory"])
 @pytest.mark.parametrize("live", [False, True])
 def test_nothing_of_a_record_enters_the_cache(model, setenv, store, live):

@@ -104,6 +104,8 @@ def test_anchors_and_merges():
         ("%%workflow\nsteps: []", 1, "cell's first line"),
         ("  ---\n  steps: []", 1, "--- is indented"),
         ("Steps: [{name: a, prompt: x}]", 1, 'Did you mean "steps"'),
+        ("inputs: {text: any}\nsteps:\n- name: a\n  prompt: Do {text}", 4, "Write ${inputs.text}"),
+        ("steps:\n- name: a\n  for_each: [1]\n  prompt: Do {item}", 4, "Write ${item}"),
         ("# to do", 1, "empty"),
         ("- name: a", 1, "steps:"),
     ],

@@ -7,8 +7,9 @@ import pytest
 
 import agentic_nb
 from agentic_nb import WorkflowError
+from agentic_nb.views.inspector import step_sections
 from tests.support.model_server import error
-from tests.support.workflows import load, next_gate, start
+from tests.support.workflows import load, next_gate, start, write
 
 REVIEW = """
 inputs: {rows: table}
@@ -93,6 +94,50 @@ def test_a_new_run_offers_corrections_again_only_with_the_cache_on():
     assert labels(cache=True) == ["bug", "bug", "billing"]
     assert labels() == ["bug"] * 3
     assert labels(cache=True) == ["bug", "bug", "billing"]
+
+
+IN_A_CHILD = """
+inputs: {rows: table}
+steps:
+  - {name: c, for_each: ${inputs.rows}, prompt: "${item.text}", outputs: {label: [bug, billing]}}
+outputs: {rows: ${steps.c.result}}
+"""
+ONE_ROW = """
+steps: [{name: c, prompt: Which?, outputs: {label: [bug, billing]}}]
+outputs: {label: ${steps.c.outputs.label}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("child", "keys", "table"),
+    [
+        (IN_A_CHILD, "inputs: {rows: ${inputs.rows}}", "outputs.rows"),
+        (ONE_ROW, "for_each: ${inputs.rows}", "result"),
+    ],
+)
+def test_labels_from_a_child_workflow_keep_their_choices_and_corrections(model, child, keys, table):
+    text = f"""
+    inputs: {{rows: table}}
+    steps:
+      - {{name: a, workflow: child.yaml, {keys}}}
+      - {{name: review, approval: Right?, inputs: {{rows: ${{steps.a.{table}}}}}, editable: true}}
+    """
+    write("child.yaml", child)
+    inputs = {"rows": pd.DataFrame(COLUMNS)}
+    paused = load(text).run(inputs, check=False)
+    with pytest.raises(WorkflowError, match='Did you mean "billing"'):
+        paused.approve("review", edits={"rows": {(0, "label"): "biling"}})
+    paused.approve("review", edits={"rows": {(0, "label"): "billing"}})
+    done = agentic_nb.resume(paused.id)
+    step = done.subject.definition.steps["review"]
+    shown = step_sections(done.subject, done.steps["review"], None, step, done.subject.definition)
+    cell = {"row": 0, "column": "label", "before": "bug", "after": "billing"}
+    assert shown["Decision"]["Corrections to rows"] == [cell]
+
+    write("child.yaml", child.replace("prompt:", "system: Think., prompt:"))
+    model.respond = lambda request: {"label": "billing"}
+    again = load(text).run(inputs, cache=True, check=False)
+    assert [*again.waiting["review"].earlier] == [("rows", 0, "label", "billing")]
 
 
 @pytest.mark.parametrize(("shown", "moved"), [("table", "billing"), ("result", "bug")])

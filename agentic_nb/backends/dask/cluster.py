@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Coroutine, Mapping
 from dataclasses import replace
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import dask
 from distributed import Client, Future, KilledWorker
@@ -25,9 +25,12 @@ _listeners: dict[str, Tell] = {}  # By order. A client has one handler for all i
 
 
 class Cluster:
+    in_use: ClassVar[weakref.WeakSet["Cluster"]] = weakref.WeakSet()
+
     def __init__(self, client: Client, slots: int) -> None:
         self.slots = max(slots, 1)
-        self._client = client
+        self.client = client
+        self.in_use.add(self)
         self._counted = monotonic()
         self._parcels: weakref.WeakKeyDictionary[Parcel, Future[Any]] = weakref.WeakKeyDictionary()
         self._halting: set[asyncio.Task[Any]] = set()
@@ -48,20 +51,21 @@ class Cluster:
             del _listeners[order.token]
 
     async def close(self) -> None:
+        self.in_use.discard(self)
         self._parcels.clear()
         for task in self._halting:
             task.cancel()
 
     async def _on_its_loop(self, work: Coroutine[Any, Any, T]) -> T:
         """There the client's calls don't block, so no order needs a thread."""
-        if self._client.status != "running":
+        if self.client.status != "running":
             work.close()
-            raise _gone(f"its client is {self._client.status}")
-        loop = self._client.loop.asyncio_loop  # type: ignore[union-attr]
+            raise _gone(f"its client is {self.client.status}")
+        loop = self.client.loop.asyncio_loop  # type: ignore[union-attr]
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
 
     async def _compute(self, parcel: Parcel, order: Order, on_cluster: Mapping[str, Any]) -> Reply:
-        submit, whole, brief = self._client.submit, None, None
+        submit, whole, brief = self.client.submit, None, None
         try:
             arguments = self._sent(parcel), order, self._topic, dict(on_cluster)
             whole = brief = submit(tasks.carry_out, *arguments, key=f"agentic_nb-{order.token}")
@@ -87,17 +91,17 @@ class Cluster:
         if parcel not in self._parcels:
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
                 key = f"agentic_nb_function-{uuid.uuid4().hex}"
-                self._parcels[parcel] = self._client.submit(Parcel, parcel.data, key=key)
+                self._parcels[parcel] = self.client.submit(Parcel, parcel.data, key=key)
         return self._parcels[parcel]
 
     async def _recount(self) -> None:
         if monotonic() > self._counted + _RECOUNT_SECONDS:
             self._counted = monotonic()
-            self.slots = max(sum((await self._client.nthreads()).values()), 1)
+            self.slots = max(sum((await self.client.nthreads()).values()), 1)
 
     async def _halt(self, order: Order) -> None:
         async def halt() -> None:
-            await self._client.run(tasks.halt, order.token, on_error="ignore")
+            await self.client.run(tasks.halt, order.token, on_error="ignore")
 
         task = asyncio.current_task()
         assert task

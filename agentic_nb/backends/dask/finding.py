@@ -1,30 +1,25 @@
 """Which cluster a run uses, and whether it is fit for that."""
 
-import atexit
 import importlib.util
-import json
-import subprocess
 import threading
 from collections.abc import Iterable
-from pathlib import Path
 
-from distributed import Client, Security
+from distributed import Client
 
 from agentic_nb.backends.dask.cluster import Cluster
-from agentic_nb.backends.launching import launch
+from agentic_nb.backends.dask.starting import local_client
 from agentic_nb.errors import Invalid
 
 _CONNECT_SECONDS = 5
 _PACKAGE = "agentic_nb"
 
 _clients: dict[str, Client] = {}  # Ours, by address. They serve later runs too.
-_local: dict[Path, tuple[subprocess.Popen[bytes], Client]] = {}
 _finding = threading.Lock()
 
 
 def find_cluster(address: str | None, folders: Iterable[str]) -> Cluster:
     with _finding:
-        client = _current() or (_connected(address) if address else _local_client(folders))
+        client = _current() or (_connected(address) if address else local_client(folders))
     if client.asynchronous or client._asynchronous:
         remedy = "Make one without asynchronous=True."
         raise Invalid("runs in Dask, but the current client is asynchronous.", remedy)
@@ -54,31 +49,6 @@ def _connected(address: str) -> Client:
                 "started on this machine.",
             ) from None
     return _clients[address]
-
-
-def _local_client(folders: Iterable[str]) -> Client:
-    """One for each working folder, since relative paths must mean the same on its workers."""
-    key = Path.cwd()
-    if key not in _local or _local[key][0].poll() is not None:
-        stop_local_clusters()
-        child = launch("agentic_nb.backends.dask.local", folders)
-        assert child.stdout
-        if not (line := child.stdout.readline()):
-            child.communicate()
-            remedy = "Its error is on stderr. Or make a distributed.Client yourself, first."
-            raise Invalid("runs in Dask, but a local cluster did not start.", remedy)
-        address, secrets = json.loads(line)
-        security = Security(require_encryption=True, **secrets)
-        _local[key] = child, Client(address, security=security, set_as_default=False)
-    return _local[key][1]
-
-
-@atexit.register
-def stop_local_clusters() -> None:
-    while _local:
-        child, client = _local.popitem()[1]
-        client.close()
-        child.communicate()
 
 
 def _checked_slots(client: Client) -> int:

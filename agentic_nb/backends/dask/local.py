@@ -20,7 +20,7 @@ _NO_HTTP: dict[str, list[str]] = {
 
 def main() -> None:
     inbox, outbox = settle_in()
-    dask.config.set(_NO_HTTP)
+    dask.config.set({**_NO_HTTP, "distributed.worker.daemon": False})  # So that joblib can fork.
     with LocalCluster(
         n_workers=host.cores(),
         threads_per_worker=1,

@@ -1,12 +1,15 @@
 """What runs on a Dask worker."""
 
 import asyncio
+import importlib
+import sys
 from dataclasses import replace
 
 from distributed import get_worker
 
 from agentic_nb.backends.orders import Order, Parcel, Print, Reply
 from agentic_nb.backends.working import Work
+from agentic_nb.store.code import is_own
 
 _under_way: dict[str, Work] = {}
 
@@ -28,6 +31,16 @@ def carry_out(parcel: Parcel, order: Order, topic: str, kept: dict[str, Reply]) 
 
 def without_kept(reply: Reply) -> Reply:
     return replace(reply, kept=None)
+
+
+def forget_own_modules(search_path: list[str]) -> None:
+    """A function that imports one of the user's modules is to find it as it is now."""
+    sys.path += [folder for folder in search_path if folder not in sys.path]
+    for name, module in list(sys.modules.items()):
+        is_source = str(getattr(module, "__dict__", {}).get("__file__")).endswith(".py")
+        if is_source and not name.startswith("__") and is_own(module):
+            del sys.modules[name]
+    importlib.invalidate_caches()
 
 
 async def halt(token: str) -> None:

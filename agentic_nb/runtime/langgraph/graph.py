@@ -17,6 +17,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from agentic_nb.backends.langgraph.wiring import add_steps
+from agentic_nb.errors import Problem, WorkflowError
 from agentic_nb.events.status import SUCCEEDED, WAITING
 from agentic_nb.events.values import Outcome
 from agentic_nb.runtime.history import stored_run
@@ -68,7 +69,10 @@ class _Nodes:
     def begin(self, state: Any) -> Update:
         given = dict(state)
         if "inputs" not in self._loaded.definition.inputs:
-            given |= given.pop("inputs", None) or {}
+            if not isinstance(nested := given.pop("inputs", None) or {}, Mapping):
+                remedy = 'Invoke the graph with {"inputs": {NAME: VALUE}}.'
+                raise WorkflowError(Problem("`inputs` is not a dict.", remedy))
+            given |= nested
         blank = dict.fromkeys(("steps", "pages", "paused_at", "error"))
         return blank | {"given": given, "status": "running", "outputs": {}}
 

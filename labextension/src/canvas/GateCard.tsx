@@ -1,13 +1,15 @@
 import { useState } from "preact/hooks";
+import { type Draft, storeDraft } from "./drafts";
 import { returnFocusToSteps } from "./focus";
 import { Grid } from "./Grid";
 import { StatusIcon } from "./StatusIcon";
-import type { Draft, Store } from "./store";
+import type { Store } from "./store";
 import { ValueView } from "./ValueView";
 import type { GateField, GateView } from "./wire";
 
 export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
   const typed = store.draftOf(gate);
+  const keep = () => storeDraft(gate.key, typed);
   const refusal = store.refusals.get(gate.id);
   const hasFixedFields =
     gate.editable && gate.fields.some(({ draft, grid }) => draft === null && !grid);
@@ -22,7 +24,12 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
   });
 
   return (
-    <section class="anb-gate" data-status="waiting" aria-label={`Approval: ${gate.path}`}>
+    <section
+      class="anb-gate"
+      onInput={keep}
+      data-status="waiting"
+      aria-label={`Approval: ${gate.path}`}
+    >
       <div class="anb-row">
         <StatusIcon status="waiting" />
         <b class="anb-question anb-grow">{gate.question}</b>
@@ -42,7 +49,7 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
         <p class="anb-muted">Earlier corrections are filled in where a row is still the same.</p>
       )}
       {gate.fields.map((field) => (
-        <Field key={field.page.place.value} store={store} field={field} typed={typed} />
+        <Field key={field.page.place.value} store={store} field={field} typed={typed} keep={keep} />
       ))}
       {hasFixedFields && (
         <p class="anb-muted">
@@ -88,9 +95,10 @@ interface FieldProps {
   store: Store;
   field: GateField;
   typed: Draft;
+  keep: () => void;
 }
 
-function Field({ store, field: { page, draft, grid }, typed }: FieldProps) {
+function Field({ store, field: { page, draft, grid }, typed, keep }: FieldProps) {
   const edited = typed.edits.get(page.label)?.to;
   const [askedToEdit, setAskedToEdit] = useState(false);
   if (draft !== null && (page.kind === "text" || askedToEdit || edited !== undefined)) {
@@ -118,7 +126,7 @@ function Field({ store, field: { page, draft, grid }, typed }: FieldProps) {
   );
   if (grid) {
     return (
-      <Grid store={store} page={page} choices={grid} cells={typed.cells}>
+      <Grid store={store} page={page} choices={grid} cells={typed.cells} onUndo={keep}>
         {editAsJson}
       </Grid>
     );

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { cellKey, type Draft, type Store } from "./store";
+import type { Draft } from "./drafts";
+import { cellKey, type Store } from "./store";
 import { ValueView } from "./ValueView";
 import type { Page } from "./wire";
 
@@ -11,13 +11,13 @@ interface Props {
   page: Page;
   choices: Record<string, string[]>;
   cells: Draft["cells"];
+  onUndo: () => void;
   /** Shown while no cell is corrected. */
   children: ComponentChildren;
 }
 
 /** A table whose cells can be corrected. Corrections are kept from page to page. */
-export function Grid({ store, page, choices, cells, children }: Props) {
-  const [, setVersion] = useState(0);
+export function Grid({ store, page, choices, cells, onUndo, children }: Props) {
   const table = page.label;
   const corrected = [...cells].filter(([, cell]) => cell.table === table);
 
@@ -33,7 +33,6 @@ export function Grid({ store, page, choices, cells, children }: Props) {
       onInput({ currentTarget }: { currentTarget: { value: string } }) {
         if (currentTarget.value === original) cells.delete(key);
         else cells.set(key, { table, row, column, text: currentTarget.value });
-        setVersion((version) => version + 1);
       },
     };
     const declared = Object.hasOwn(choices, column) ? choices[column] : undefined;
@@ -52,7 +51,7 @@ export function Grid({ store, page, choices, cells, children }: Props) {
 
   const undoAll = () => {
     for (const [key] of corrected) cells.delete(key);
-    setVersion((version) => version + 1);
+    onUndo();
   };
 
   return (

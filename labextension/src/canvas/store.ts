@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import { CHANGED, type Draft, forgetDraft, storedDraft } from "./drafts";
 import type {
   CellEdit,
   Detail,
@@ -23,13 +24,6 @@ export type View = Omit<Look, "type" | "needs_everything">;
 const SILENCE_MS = 4000;
 /** Longer than a double click, whose second half could land on a card that has just moved up. */
 const SETTLING_MS = 700;
-
-/** What has been typed into a gate's card. Each edit remembers the text that it started from. */
-export interface Draft {
-  comment: string;
-  edits: Map<string, { from: string; to: string }>;
-  cells: Map<string, CellEdit>;
-}
 
 export const cellKey = ({ table, row, column }: Omit<CellEdit, "text">) =>
   JSON.stringify([table, row, column]);
@@ -60,10 +54,10 @@ export class Store {
   private readonly exports = new Set<string>();
   private readonly listeners = new Set<() => void>();
 
-  constructor(
-    private readonly send: (request: Request) => void,
-    private readonly drafts = new Map<string, Draft>(),
-  ) {}
+  private readonly drafts = new Map<string, Draft>();
+  private readonly onDraft = () => this.gates.size && this.notify();
+
+  constructor(private readonly send: (request: Request) => void) {}
 
   receive(update: Update): void {
     if (!update.is_complete && update.number !== this.lastUpdate + 1) this.resync();
@@ -86,7 +80,8 @@ export class Store {
   /** The kernel has died, and so can't say so itself. */
   interrupt(): void {
     if (!this.run?.is_active) return;
-    const notices = [...this.run.notices, "The kernel stopped. To go on, use %workflow resume."];
+    const remedy = `run the cells that define its functions, then %workflow resume ${this.run.id}`;
+    const notices = [...this.run.notices, `The kernel stopped. To go on, ${remedy} --as run`];
     this.run = { ...this.run, status: "interrupted", is_active: false, notices };
     for (const [path, step] of this.steps) {
       const wasActive = step.status === "running" || step.status === "waiting";
@@ -158,7 +153,7 @@ export class Store {
 
   /** A gate that asks again keeps the comment, and the edits of fields that didn't change. */
   draftOf({ id, key, replaces, fields, earlier: corrected }: GateView): Draft {
-    let draft = this.drafts.get(id) ?? this.drafts.get(key);
+    let draft = storedDraft(key) ?? this.drafts.get(id);
     if (!draft) {
       const earlier = this.drafts.get(replaces ?? "");
       const stillApply = [...(earlier?.edits ?? [])].filter(([name, { from }]) =>
@@ -167,7 +162,7 @@ export class Store {
       const cells = new Map(corrected.map((cell) => [cellKey(cell), cell]));
       draft = { comment: earlier?.comment ?? "", edits: new Map(stillApply), cells };
     }
-    this.drafts.set(id, draft).set(key, draft);
+    this.drafts.set(id, draft);
     return draft;
   }
 
@@ -235,6 +230,7 @@ export class Store {
       cells: [...cells.values()],
       for_the_rest: forTheRest,
     });
+    forgetDraft(gate.key);
     this.answered.add(gate.id);
     this.refusals.delete(gate.id);
     this.notify();
@@ -242,7 +238,11 @@ export class Store {
 
   subscribe(listener: () => void): () => void {
     this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
+    addEventListener(CHANGED, this.onDraft);
+    return () => {
+      this.listeners.delete(listener);
+      if (!this.listeners.size) removeEventListener(CHANGED, this.onDraft);
+    };
   }
 
   dispose(): void {

@@ -29,6 +29,7 @@ export interface Update {
   files: File[];
 }
 export interface RunView {
+  id: string;
   name: string;
   status: Status;
   is_active: boolean;

@@ -1,15 +1,12 @@
 import { Notification } from "@jupyterlab/apputils";
-import { type Draft, Store } from "../canvas/store";
+import { Store } from "../canvas/store";
 import type { Decide, Protocol, Update } from "../canvas/wire";
 import { type Api, messageOf, Refused } from "./api";
 import type { Answered, Opening } from "./shapes";
 
-/** An answer to one gate resumes its run, which takes the other cards away for a moment. */
-const DRAFTS = new Map<string, Draft>();
-
 /** A canvas whose requests go to the Jupyter server, and so need no kernel. */
 export class Served {
-  readonly store = new Store((request) => this.send(request), DRAFTS);
+  readonly store = new Store((request) => this.send(request));
   /** Why the last request failed. */
   fault = "";
 
