@@ -26,6 +26,7 @@ _MOST_ITEMS = 256
 _GROWTH = 4
 _ORDERS_PER_SLOT = 2  # The next one is there when a worker comes free.
 _STOPPING_SECONDS = 0.5
+_ASYNC_STOPPING_SECONDS = 30  # It will stop, however busy its machine is.
 
 
 @dataclass(slots=True, eq=False)
@@ -65,10 +66,10 @@ class _Flight:
     def running(self) -> bool:
         return not self.task.done()
 
-    async def stop_if_unwanted(self) -> None:
+    async def stop_if_unwanted(self, patience: float) -> None:
         if not self.task.cancelling() and all(each.answer.done() for each in self.requests):
             self.task.cancel()
-        await asyncio.wait([self.task], timeout=_STOPPING_SECONDS)
+        await asyncio.wait([self.task], timeout=patience)
 
 
 class Batcher:
@@ -98,7 +99,14 @@ class Batcher:
             request.answer.cancel()
             if flight := request.flight:
                 call.leave_running(flight)
-                await flight.stop_if_unwanted()
+                may_retry = (
+                    self._packer.is_async
+                    and call.step.retry.attempts
+                    and not call.execution.stopping
+                )
+                await flight.stop_if_unwanted(
+                    _ASYNC_STOPPING_SECONDS if may_retry else _STOPPING_SECONDS
+                )
             raise
 
     def _send_soon(self) -> None:

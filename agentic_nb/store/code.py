@@ -99,6 +99,9 @@ def parts_of(value: Any) -> Any:
             if name != "_abc_impl" and (not name.startswith("__") or is_code(member))
         }
         fields = (vars(value).get(name) for name in ("__annotations__", "__pydantic_fields__"))
+        # Since Python 3.14 a function makes the annotations. Its closure is the class's whole dict.
+        if annotate := members.get("__annotate_func__"):
+            members["__annotate_func__"] = _outline(annotate.__code__).body
         return value.__qualname__, value.__bases__, members, repr(list(fields))
     return reach(value)
 

@@ -140,7 +140,9 @@ def test_classification_agrees_with_scikit_learn(seed):
     given = [chance.choice([t, t, "a", "z", "crash"]) for t in truth]
     result = scored(zip(given, truth, strict=True), scorers="classification")
     labels = sorted({*truth, *given} - {"crash"})
-    figures = metrics.precision_recall_fscore_support(truth, given, labels=labels, zero_division=0)
+    figures = metrics.precision_recall_fscore_support(
+        truth, given, labels=labels, average=None, zero_division=0
+    )
     assert result.labels().to_numpy().T.tolist() == [pytest.approx(list(each)) for each in figures]
     row = result.summary.iloc[0]
     assert row.score == row.accuracy == metrics.accuracy_score(truth, given)

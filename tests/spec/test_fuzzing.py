@@ -93,12 +93,10 @@ FILTERS = list(Sandbox().filters)
 INTERNALS = type | types.ModuleType | types.FunctionType | types.MethodType | types.FrameType
 
 
-def expression(rng, depth):
-    name, applied = rng.choice(NAMES), rng.choice(FILTERS)
-    if not depth:
-        data_or_not = [f"inputs.{key}" for key in data()] * 2 + ["0", f"'{name}'", "'out.csv'"]
-        return rng.choice(data_or_not)
-    a, b = expression(rng, depth - 1), expression(rng, rng.randrange(depth))
+def expression(rng, working):
+    """Built on those that gave a value, or hardly any would get past its first part."""
+    name, applied, (a, b) = rng.choice(NAMES), rng.choice(FILTERS), rng.choices(working, k=2)
+    b = rng.choice([b, "0", f"'{name}'", "'out.csv'"])
     return rng.choice(
         [
             *(f"{a}.{name}", f"{a}['{name}']", f"{a}[{b}]", f"{a}.{name}({b})", f"{a}.{name}()"),
@@ -111,19 +109,19 @@ def expression(rng, depth):
 
 @pytest.mark.filterwarnings("ignore")
 def test_expressions_reach_no_internals_and_change_nothing():
-    rng, inputs, values = random.Random(3), data(), 0
+    rng, inputs, working = random.Random(3), data(), [f"inputs.{n}" for n in data()] * 20
     for _ in range(1500):
-        text = expression(rng, rng.randint(1, 3))
+        text = expression(rng, working)
         step = {"name": "a", "approval": "?", "inputs": {"it": f"${{{text}}}"}}
         try:
             workflow = load({"inputs": dict.fromkeys(inputs, "any"), "steps": [step]})
             value = workflow.definition.steps["a"].inputs(Scope(inputs, {}, {}))["it"]
         except (agentic_nb.WorkflowError, StepFailure):
             continue
-        values += 1
+        working.append(text)
         parts = value if isinstance(value, list) else [value]
         assert not any(isinstance(part, INTERNALS) for part in parts), text
-    assert (values > 100, repr(inputs), list(Path().iterdir())) == (True, repr(data()), [])
+    assert (len(working) > 300, repr(inputs), list(Path().iterdir())) == (True, repr(data()), [])
 
 
 def test_validating_and_drawing_import_nothing_that_is_named():

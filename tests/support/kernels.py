@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import nbformat
+import pytest
 from jupyter_client.manager import start_new_kernel
 
 PATIENCE = 60
@@ -25,6 +26,8 @@ def kernel_variables(version):
     """The variables that make a kernel use this version of ipykernel."""
     if version == "newest":
         return {}
+    if version == "6.29.5" and sys.version_info >= (3, 15):
+        pytest.skip("this ipykernel can't be imported on Python 3.15")
     folder = Path(sys.prefix, "ipykernels", version)
     assert folder.is_dir(), f"ipykernel {version} is missing: `make test` installs it"
     return {"PYTHONPATH": str(folder)}
