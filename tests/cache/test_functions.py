@@ -81,6 +81,12 @@ def test_an_edit_to_whatever_it_reaches_runs_it_again(cell, setenv):
     assert edited.why_again.endswith("changed")
 
 
+@pytest.mark.parametrize("body", ["x %s 2", "(lambda: x %s 2)()", "sum(n %s 2 for n in [x])"])
+def test_an_edit_that_changes_no_name_and_no_constant_runs_it_again(body):
+    steps = [step(notebook(f"def f(x): return {body % sign}")) for sign in "++-"]
+    assert [(each.result, each.cached) for each in steps] == [(3, 0), (3, 1), (-1, 0)]
+
+
 @pytest.mark.parametrize(
     "cell",
     [

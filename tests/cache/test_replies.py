@@ -70,6 +70,12 @@ def test_like_prompts_get_independent_replies_that_are_each_reused(model):
     assert cached(f"    name: other{text}").usage.calls == 10
 
 
+def test_a_new_step_does_not_take_the_reply_of_one_with_the_same_prompt():
+    cached("steps: [{name: a, prompt: Same}]")
+    both = cached("steps: [{name: new, prompt: Same}, {name: a, prompt: Same, depends_on: new}]")
+    assert results(both) == ["reply 1", "reply 0"]
+
+
 def test_rows_are_reused_wherever_they_stand():
     text = (
         "inputs: {rows: array}\nsteps: [{name: a, for_each: '${inputs.rows}', prompt: '${item}'}]"
@@ -103,6 +109,14 @@ def test_a_bad_reply_is_never_cached(model, bad):
     assert cached(text).status == "failed"
     model.script({"n": 2})
     assert results(cached(text)) == [{"n": 2}]
+
+
+@pytest.mark.parametrize("bad", [Stopped("truncated", "Half"), Stopped("refused", "No"), " "])
+def test_a_bad_reply_in_plain_text_is_never_cached(model, bad):
+    text = "steps: [{name: a, prompt: Hi}]"
+    model.script(bad, "Whole")
+    assert cached(text).status == "failed"
+    assert results(cached(text)) == ["Whole"]
 
 
 def test_a_repaired_reply_is_reused_without_its_repairs(model):
