@@ -77,6 +77,22 @@ def test_a_loose_schema_is_not_narrowed(any_model, protocol, declared):
     assert sent is None if protocol == "messages" else sent["strict"] is False
 
 
+def test_an_optional_field_stays_optional_even_where_the_schema_is_ignored(any_model, protocol):
+    schema = {
+        "type": "object",
+        "properties": {"name": {"type": "string"}, "note": {"type": "string"}},
+        "required": ["name"],
+        "additionalProperties": False,
+    }
+    any_model.script({"x": {"note": "Nameless"}}, {"x": {"name": "Ada"}})
+    finished = run({"steps": [{"name": "a", "prompt": "Hi", "outputs": {"x": schema}}]})
+    assert finished.steps["a"].outputs == {"x": {"name": "Ada"}}
+    request = any_model.received[0]
+    assert json.dumps(schema) in request.prompt
+    sent = wire_format(request)
+    assert sent is None if protocol == "messages" else sent["strict"] is False
+
+
 def test_an_invalid_reply_is_repaired_with_its_history_intact(any_model, protocol):
     any_model.script({"label": "feature", "urgent": "no"}, GOOD)
     finished = run(TYPED)

@@ -17,6 +17,14 @@ def test_without_a_prompt_the_task_is_the_description_and_the_inputs(model):
     assert "code reviewer" in request.system
 
 
+@pytest.mark.parametrize("statement", ["", "{% if true %}{% endif %}"])
+def test_json_in_a_prompt_and_markup_in_its_data_reach_the_model_as_they_are(model, statement):
+    example, data = '{"a": {"b": [{}]}}', "${inputs.x} {{ 1 + 1 }} {% if true %}!{% endif %}"
+    step = {"name": "a", "prompt": statement + example + " ${inputs.x}"}
+    run({"inputs": {"x": "string"}, "steps": [step]}, {"x": data})
+    assert model.prompts() == [f"{example} {data}"]
+
+
 def test_a_prompt_file_is_a_template(model):
     write("prompts/ask.md", "\ufeffAbout ${item}")
     finished = run("steps: [{name: a, prompt_file: ask.md, for_each: [x, y]}]")
