@@ -5,6 +5,7 @@ from prometheus_client import REGISTRY
 
 from agentic_nb.telemetry import metrics
 from tests.support.commands import cli
+from tests.support.model_server import error
 from tests.support.workflows import run, write
 
 NOISY = "import logging\ndef noisy():\n    logging.getLogger('theirs').warning('two\\nlines')"
@@ -30,6 +31,23 @@ def test_with_the_programs_own_logging_each_line_names_its_run(caplog, model):
     assert f"[run {finished.id}] model_called a openai:test" in lines
     assert any("needs a person" in line for line in lines)
     assert not any("private" in line for line in lines)
+
+
+def test_no_log_line_holds_a_key_or_a_secret_input(caplog, model, setenv):
+    caplog.set_level(logging.DEBUG, "agentic_nb")
+    setenv(OPENAI_API_KEY="sk-hunter4" + "k" * 20)
+    model.respond = lambda request: error(400, f"bad {request.headers['authorization']}")
+    text = """
+    inputs: {token: {secret: true}}
+    steps:
+      - {name: ask, prompt: Hi}
+      - {name: use, tool: json_dump, inputs: {data: ${inputs.token}}}
+      - {name: check, assert: false, message: "wrong ${inputs.token}"}
+    """
+    run(text, {"token": "hunter2hunter2"})
+    logged = str([vars(record) for record in caplog.records])
+    assert all(words in logged for words in ("bad Bearer [redacted]", "wrong [redacted]"))
+    assert "hunter" not in logged
 
 
 def test_metrics_count_what_a_run_did(setenv, model):

@@ -19,6 +19,12 @@ steps:
   - {name: team, route: x, subtasks: [{name: part, agent: echo, task: hi}], depends_on: each}
   - {name: bad, assert: false, message: A private failure, depends_on: team}
 """
+ECHOED = """
+inputs: {token: {secret: true, default: hunter2hunter2}}
+steps:
+  - {name: use, tool: json_dump, inputs: {data: ${inputs.token}}}
+  - {name: ask, prompt: Hi}
+"""
 RUN = "invoke_workflow w"
 
 
@@ -66,6 +72,17 @@ def test_content_comes_when_asked_for_but_never_a_secret(collector, model, seten
     [message] = json.loads(collector.named("chat test").attributes["gen_ai.input.messages"])
     assert message["parts"][0]["content"].startswith("A private matter")
     assert all(words in collector.raw for words in (b"private reply", b"private failure"))
+    assert b"hunter2" not in collector.raw
+
+
+def test_a_secret_stays_out_of_the_spans_of_tools_and_replies(collector, model, setenv):
+    setenv(OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="true")
+    write("w.yaml", ECHOED)
+    model.script("It is hunter2hunter2")
+    assert cli("run w.yaml").returncode == 0
+    tool, chat = collector.named("execute_tool json_dump"), collector.named("chat test")
+    assert "[redacted]" in tool.attributes["gen_ai.tool.call.arguments"]
+    assert "It is [redacted]" in chat.attributes["gen_ai.output.messages"]
     assert b"hunter2" not in collector.raw
 
 
