@@ -154,6 +154,15 @@ def test_secrets_stay_out_of_all_that_is_written(setenv):
     assert "not saved in it: late, mine" in run("resume in.out.ipynb").stderr
 
 
+def test_many_items_make_one_output_and_a_few_lines_of_progress():
+    workflow = "%%workflow\nsteps: [{name: a, for_each: ${range(5000)}, assert: true}]"
+    write_notebook("in.ipynb", workflow)
+    done = run("run in.ipynb")
+    assert (done.returncode, "✓ a" in done.stderr) == (0, True)
+    assert [output.output_type for output in cells()[-1].outputs] == ["display_data"]
+    assert len(done.stderr.splitlines()) < 20
+
+
 def test_a_failure_writes_the_notebook_and_reports_whose_text_stays_text():
     nasty = "a|b\\| `x` <img src=x> [l](u)\n# h \x1b[2J \ufffe"
     workflow = """%%workflow
