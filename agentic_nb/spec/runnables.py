@@ -33,8 +33,21 @@ def as_function(runnable: Any) -> Callable[..., Any]:
             )
         return result
 
-    vars(invoke)["is_graph"] = hasattr(runnable, "channels")
+    vars(invoke).update(is_graph=hasattr(runnable, "channels"), made_of=_parts(runnable))
     return invoke
+
+
+def _parts(runnable: Any) -> list[Any]:
+    """Each is compared by itself, so that a client in one doesn't hide an edit to another."""
+    parts = [runnable]
+    for part in parts:
+        state = getattr(part, "__dict__", {})
+        for name in ("first", "middle", "last", "steps__", "bound", "nodes", "func", "afunc"):
+            inner = state.get(name)
+            inner = list(inner.values()) if isinstance(inner, dict) else inner
+            found = inner if isinstance(inner, list) else [inner]
+            parts += [e for e in found if e is not None and not any(e is p for p in parts)]
+    return parts
 
 
 def is_graph(function: Callable[..., Any]) -> bool:

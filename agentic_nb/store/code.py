@@ -113,6 +113,7 @@ def _identity(value: Any) -> Any:
     identity = [module, getattr(value, "__qualname__", ""), str(package.get("__version__"))]
     if isinstance(value, types.FunctionType) and "<locals>" in value.__code__.co_qualname:
         identity.append(_closure(value))  # A decorator's wrapper, perhaps of the user's function.
+        identity.append(vars(value).get("made_of"))
     elif isinstance(value, types.BuiltinFunctionType):
         identity.append(value.__self__)
     return identity

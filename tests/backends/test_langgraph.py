@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import threading
 import time
 import uuid
 from collections import Counter
@@ -252,6 +253,15 @@ def test_a_resume_reuses_a_graphs_result_until_a_node_is_edited():
     first = run(text, graph=graph("!"))
     same, edited = (load(text, graph=graph(s)).run(resume=first.id).steps["g"] for s in "!?")
     assert (same.result, edited.result["topic"][-1]) == (first.steps["g"].result, "?")
+
+
+def test_a_resume_sees_an_edited_prompt_beside_a_client():
+    text = "name: w\nsteps: [{name: c, python: chain, inputs: {x: a}}]"
+    model = RunnableLambda(lambda prompt: prompt.text)
+    model.client = threading.Lock()
+    first = run(text, chain=PromptTemplate.from_template("Old {x}") | model)
+    edited = load(text, chain=PromptTemplate.from_template("New {x}") | model)
+    assert edited.run(resume=first.id).steps["c"].result == "New a"
 
 
 def test_a_graph_cannot_go_to_a_process():
