@@ -13,6 +13,7 @@ from agentic_nb.spec import frames
 
 LEFT_OUT = "characters left out …]"
 
+_FLAT = frozenset({str, int, float, bool, type(None)})
 _READABLE_CHARACTERS = 2_000_000
 _PREVIEW_DEPTH = 4
 _COMPARED_LINES = 1000
@@ -50,6 +51,8 @@ def to_data(
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else json.dumps(value)
+    if limit is None and type(value) is dict and _is_flat(value):
+        return value.copy()
     if frames.or_none(value) is None:
         return None
     if id(value) in _within or (limit is not None and len(_within) >= _PREVIEW_DEPTH):
@@ -61,8 +64,7 @@ def to_data(
         if len(set(keys)) < len(keys):  # Such as 1 and "1".
             keys = [repr(key) for key, _ in pairs]
         data = {
-            key: v if type(v) is float and math.isfinite(v) else to_data(v, limit, spell, within)
-            for key, (_, v) in zip(keys, pairs, strict=True)
+            key: to_data(v, limit, spell, within) for key, (_, v) in zip(keys, pairs, strict=True)
         }
         return data | {"…": "…"} if len(data) < len(fields) else data
     is_tabular = frames.has_rows(value)
@@ -73,6 +75,15 @@ def to_data(
     if type(value).__module__ == "numpy":
         return to_data(value.item(), limit, spell, within)
     return value.isoformat() if hasattr(value, "isoformat") else spell(value)
+
+
+def _is_flat(row: dict[Any, Any]) -> bool:
+    """With no Python call for each cell, since a table can have millions."""
+    return (
+        _FLAT.issuperset(map(type, row.values()))
+        and {str}.issuperset(map(type, row))
+        and all(map(math.isfinite, filter(float.__instancecheck__, row.values())))
+    )
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

@@ -48,7 +48,8 @@ class Subject:
 
     def data(self, value: Any) -> Any:
         """All of a value as JSON data, without secrets."""
-        return map_text(to_data(value), self.redact)
+        data = to_data(value)
+        return map_text(data, self.redact) if self.redact.has_secrets else data
 
     def preview(self, value: Any, length: int) -> str:
         # Cut after redacting, or the first half of a secret could show.
