@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
@@ -58,10 +59,7 @@ class Journal:
         if self.past and (reused := await self._from_before(call, function, inputs, key)):
             return reused
         if call.step.cache and function != ALWAYS_RUNS:
-
-            async def checked_work() -> Outcome:
-                return await _checked(call, await work(call, inputs, key), inputs, content)
-
+            checked_work = partial(_checked_work, work, call, inputs, key, content)
             found = self.functions.get(function, function)
             outcome = await self.cache.result(call, found, inputs, checked_work)
         elif (outcome := await work(call, inputs, key)).result is None:
@@ -163,6 +161,12 @@ async def _comparable(inputs: Mapping[str, Any], batch: dict[Any, Any] | None) -
         return repr(await digest_each(inputs, False, batch)).encode()
     except Opaque:
         return b""
+
+
+async def _checked_work(
+    work: Work, call: Call, inputs: dict[str, Any], key: str, before: bytes
+) -> Outcome:
+    return await _checked(call, await work(call, inputs, key), inputs, before)
 
 
 async def _checked(call: Call, outcome: Outcome, inputs: dict[str, Any], before: bytes) -> Outcome:
