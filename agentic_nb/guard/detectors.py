@@ -1,7 +1,8 @@
 """What the sanitizer looks for.
 
 Every pattern is bounded or possessive, and can start only once in a run of its own characters, so
-a scan takes linear time. A pattern is tried only just before one of its hints.
+a scan takes linear time. A pattern is tried only just before one of its hints. One with
+no hints starts with a set of characters, which `re` finds quickly.
 """
 
 import re
@@ -41,12 +42,19 @@ class Rule:
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
-        """For `match`: it finds the first that starts within reach, however far it goes on."""
+        """With hints it is for `match`, and finds the first that starts within reach."""
         pattern = re.sub(r"^\(\?i\)(.*)", r"(?i:\1)", self.pattern)
-        whole = "(?:" if "?P<it>" in pattern else "(?P<it>"
-        return re.compile(rf"(?s:.){{0,{_REACH}}}?{whole}{pattern})")
+        reach = rf"(?s:.){{0,{_REACH}}}?" if self.hints else ""
+        return re.compile(f"{reach}({'?:' if '?P<it>' in pattern else '?P<it>'}{pattern})")
 
     def spans(self, text: str, lowered: str) -> Iterator[Span]:
+        for match in (
+            self._near_hints(text, lowered) if self.hints else self._compiled.finditer(text)
+        ):
+            if match["it"] and (self.check is None or self.check(match["it"])):
+                yield match.span("it")
+
+    def _near_hints(self, text: str, lowered: str) -> Iterator[re.Match[str]]:
         position, hinted = 0, dict.fromkeys(self.hints, -1)
         while True:
             for hint in (hint for hint, at in hinted.items() if at < position):
@@ -54,9 +62,8 @@ class Rule:
             if (nearest := min(hinted.values())) >= len(text):
                 return
             position = max(position, nearest - _LEAD)
-            match = self._compiled.match(text, position)
-            if match and match["it"] and (self.check is None or self.check(match["it"])):
-                yield match.span("it")
+            if match := self._compiled.match(text, position):
+                yield match
             position = match.end() if match else position + _REACH + 1
 
 
@@ -79,8 +86,6 @@ def _is_iban(text: str) -> bool:
 def _token(name: str, hints: Iterable[str], pattern: str) -> Rule:
     return Rule(SECRETS, name, tuple(hints), f"{_START}(?:{pattern})")
 
-
-_DIGITS = tuple("0123456789")
 
 PRIVATE_KEY = Rule(
     SECRETS,
@@ -138,15 +143,15 @@ RULES = (
     Rule(
         PERSONAL,
         "a card number",
-        _DIGITS,
-        r"(?<![\w.-])[2-6](?:[ -]?\d){14,15}(?!\w)",
+        (),
+        r"[2-6](?<![\w.-].)(?:[ -]?\d){14,15}(?!\w)",
         _passes_luhn,
     ),
     Rule(
         PERSONAL,
         "an IBAN",
-        _DIGITS,
-        r"\b[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b",
+        (),
+        r"[A-Z](?<!\w.)[A-Z][0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b",
         _is_iban,
     ),
     Rule(
@@ -189,12 +194,12 @@ ANY_INVISIBLE = re.compile(
 )
 # Joiners and direction marks are left alone where scripts need them.
 UNICODE_RULES = (
-    Rule(INJECTION, "text in invisible characters", ("",), _SMUGGLED),
-    Rule(HIDDEN, "invisible characters", ("",), _SMUGGLED),
+    Rule(INJECTION, "text in invisible characters", (), _SMUGGLED),
+    Rule(HIDDEN, "invisible characters", (), _SMUGGLED),
     Rule(
         HIDDEN,
         "invisible characters",
-        ("",),
+        (),
         rf"[\u202d\u202e\u2061-\u2064]++|{_SELECTOR}{{3,}}+|(?<![\u200b-\u200d\u2060\ufeff])"
         r"(?:[\u200b-\u200d\u2060\ufeff]{3,}+|(?<=[ -~])[\u200b-\u200d\u2060\ufeff]++(?=[ -~]))",
     ),

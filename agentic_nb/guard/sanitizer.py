@@ -93,7 +93,7 @@ class Sanitizer:
         has = lowered.__contains__
         is_visible = text.isascii() or not detectors.ANY_INVISIBLE.search(text)
         for rule in self._rules if is_visible else self._rules + self._unicode_rules:
-            if any(map(has, rule.hints)):
+            if not rule.hints or any(map(has, rule.hints)):
                 for span in rule.spans(text, lowered):
                     yield Finding(rule.category, rule.name, self._actions[rule.category]), span
         for name, (category, function) in self._own.items():
