@@ -7,7 +7,7 @@ from typing import Any
 
 from agentic_nb.errors import Invalid, suggest
 from agentic_nb.spec import frames
-from agentic_nb.spec.text import to_json
+from agentic_nb.spec.text import to_data, to_json
 from agentic_nb.spec.value_types import TYPES, is_among, type_of, with_article
 
 Cells = Mapping[tuple[int, Any], Any]  # By a row's position and a column's name.
@@ -84,7 +84,7 @@ def changed_cells(before: Any, after: Any) -> list[dict[str, Any]]:
         for row, (old, new) in enumerate(
             zip(column_of(before, name), column_of(after, name), strict=True)
         )
-        if old is not new and old != new
+        if old is not new and to_data(old) != to_data(new)  # A cell may hold an array.
     ]
 
 

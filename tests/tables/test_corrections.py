@@ -7,6 +7,7 @@ import pytest
 
 import agentic_nb
 from agentic_nb import WorkflowError
+from agentic_nb.views.freezing import freeze
 from agentic_nb.views.inspector import step_sections
 from tests.support.model_server import error
 from tests.support.workflows import load, next_gate, start, write
@@ -159,6 +160,15 @@ def test_a_list_with_a_failed_row_is_still_a_table(model):
     model.respond = lambda r: error(400) if r.prompt.startswith("b") else {"label": "bug"}
     run = load(REVIEW).run({"rows": [{"text": "a"}, {"text": "b"}]}, approve="review")
     assert run.outputs["rows"] == [{"text": "a", "label": "bug"}, {"text": "b", "label": None}]
+
+
+def test_a_stored_table_with_arrays_in_it_shows_its_corrections():
+    rows = pd.DataFrame({"text": ["a"], "embedding": [np.ones(3)]})
+    paused = load(REVIEW).run({"rows": rows}, check=False)
+    paused.approve("review", edits={"rows": {(0, "label"): "billing"}})
+    stored = agentic_nb.get_run(agentic_nb.resume(paused.id).id)
+    assert list(stored.corrections("review")["label_before"]) == ["bug"]
+    assert "Corrections to rows" in freeze(stored.subject).model_dump_json()
 
 
 def test_dates_and_categories_keep_their_types():
