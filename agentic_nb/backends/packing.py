@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import random
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -51,11 +51,12 @@ class Packer:
             for name, value in (self._shared if self._parcel else later).items()
             if all(item.get(name, _ABSENT) is value for item in items)
         }
+        if self.is_for_many:
+            # All that a first, lone item has counts as shared, until a second one shows otherwise.
+            is_lone = self._parcel is None and len(items) == 1 and later is items[0]
+            _refuse_random(() if self._parcel else code.texts_reached(self._function))
+            _refuse_random(() if is_lone else shared.values())
         if self._parcel is None or len(shared) < len(self._shared):
-            if self.is_for_many:
-                _refuse_random(
-                    self._function, shared if len(items) > 1 or later is not items[0] else {}
-                )
             pickled = self._pickled((self._function, shared), shared)
             self._shared, self._parcel = shared, (Parcel(pickled.data), pickled.on_cluster)
         if shared:
@@ -92,8 +93,8 @@ class Packer:
         return pickled
 
 
-def _refuse_random(function: Callable[..., Any], shared: Inputs) -> None:
-    for value in (*code.texts_reached(function), *shared.values()):
+def _refuse_random(shared: Iterable[Any]) -> None:
+    for value in shared:
         kind = type(
             value.__self__ if inspect.isroutine(value) and hasattr(value, "__self__") else value
         )

@@ -99,6 +99,18 @@ def test_items_may_not_share_a_random_generator(shared):
     assert "share a random generator" in run(each("process", 2), f=lambda n: str(shared)).error
 
 
+@pytest.mark.parametrize("concurrency", [1, 4])
+def test_a_random_generator_as_an_input_must_be_the_items_own(concurrency):
+    def drawn(given):
+        more = f"for_each: ${{inputs.rngs}}, concurrency: {concurrency}, inputs: {{rng: {given}}}"
+        rngs = [random.Random(seed) for seed in range(3)]
+        text = f"inputs: {{rngs: any}}\n{one('process', more)}"
+        return run(text, {"rngs": rngs}, f=lambda rng: rng.random()).steps["a"]
+
+    assert "share a random generator" in drawn("${inputs.rngs[0]}").error
+    assert len(set(drawn("${item}").result)) == 3
+
+
 class Verdict(BaseModel):
     score: int
 
