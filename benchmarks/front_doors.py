@@ -32,6 +32,10 @@ def program(name, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def by_command(name):
+    return json.loads(program("agentic-nb", "run", name, "--json"))["outputs"]["n"]
+
+
 def by_papermill(name):
     write_notebook("in.ipynb", f"run = %workflow run {name}", "print(run.outputs['n'])")
     program("papermill", "in.ipynb", "out.ipynb")
@@ -51,9 +55,7 @@ def doors():
             "Python": lambda name: agentic_nb.load(name).run().outputs["n"],
             "Magic": by_magic,
             "HTTP": lambda name: server.run(name)["outputs"]["n"],
-            "CLI": lambda name: json.loads(program("agentic-nb", "run", name, "--json"))["outputs"][
-                "n"
-            ],
+            "CLI": by_command,
             "papermill": by_papermill,
         }
 

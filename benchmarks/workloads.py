@@ -6,7 +6,6 @@ import random
 from tests.support.workflows import write
 
 FUNCTIONS = """
-import random
 from pathlib import Path
 
 def count(n): return n + 1

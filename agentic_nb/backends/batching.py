@@ -73,12 +73,15 @@ class _Flight:
 
 
 class Batcher:
-    def __init__(self, step: Step, place: Place, packer: Packer, may_stay: bool) -> None:
+    def __init__(
+        self, step: Step, place: Place, packer: Packer, may_stay: bool, is_async: bool
+    ) -> None:
         self._place = place
         self._packer = packer
         self._keeping = step.outputs if may_stay else None
         self._is_timed = step.timeout is not None
         self._stops_at_failure = not (step.continues_on_error or step.retry.attempts)
+        self._awaits_stopping = is_async and step.retry.attempts > 0  # So that it can be retried.
         self._waiting: deque[_Request] = deque()
         self._flights: dict[asyncio.Task[None], _Flight] = {}
         self._size = 1
@@ -99,14 +102,9 @@ class Batcher:
             request.answer.cancel()
             if flight := request.flight:
                 call.leave_running(flight)
-                may_retry = (
-                    self._packer.is_async
-                    and call.step.retry.attempts
-                    and not call.execution.stopping
-                )
-                await flight.stop_if_unwanted(
-                    _ASYNC_STOPPING_SECONDS if may_retry else _STOPPING_SECONDS
-                )
+                is_patient = self._awaits_stopping and not call.execution.stopping
+                patience = _ASYNC_STOPPING_SECONDS if is_patient else _STOPPING_SECONDS
+                await flight.stop_if_unwanted(patience)
             raise
 
     def _send_soon(self) -> None:

@@ -31,7 +31,6 @@ class Packer:
         self, function: Callable[..., Any], keys: Collection[str], is_for_many: bool
     ) -> None:
         self._function = function
-        self.is_async = inspect.iscoroutinefunction(function)
         self.is_for_many = is_for_many
         self._keys = [key.encode() for key in keys]
         self._shared: Inputs = {}

@@ -63,9 +63,8 @@ class RemoteRunner(PythonRunner):
         assert call.execution.definition
         passed = call.execution.definition.secrets_among(call.inputs)
         keys = set(self._keys).difference(value for value in passed if isinstance(value, str))
-        return Batcher(
-            call.step, self._place, Packer(self.function, keys, call.batch is not None), may_stay
-        )
+        packer = Packer(self.function, keys, is_for_many=call.batch is not None)
+        return Batcher(call.step, self._place, packer, may_stay, self._is_async)
 
 
 def _with_line(frame: re.Match[str]) -> str:

@@ -22,14 +22,15 @@ def runs_named(named: Named) -> list[Run]:
 
 def run_named(named: Named) -> Run:
     """Of several in a notebook, the last."""
-    last = _found(named)[-1]
-    return last if isinstance(last, Run) else RecordedRun(last)
+    return run_and_others(named)[0]
 
 
-def other_runs(named: Named) -> list[str]:
-    """The workflows of those that `run_named` passes over."""
-    *others, last = (f.name if isinstance(f, Run) else f.record.name for f in _found(named))
-    return [name for name in dict.fromkeys(others) if name != last]
+def run_and_others(named: Named) -> tuple[Run, list[str]]:
+    """With the names of the other workflows that ran in its notebook."""
+    *others, last = _found(named)
+    run = last if isinstance(last, Run) else RecordedRun(last)
+    names = dict.fromkeys(each.record.name for each in others if isinstance(each, Found))
+    return run, [name for name in names if name != run.name]
 
 
 def _found(named: Named) -> Sequence[Run | Found]:

@@ -212,19 +212,16 @@ class Step:
             return action.preview
         return action.child if isinstance(action, WorkflowAction) else None
 
-    @property
-    def choices(self) -> dict[str, tuple[Any, ...]]:
-        """The allowed values of its outputs, also where a child's step declares them."""
-        found = {}
-        child = self.action.child if isinstance(self.action, WorkflowAction) else None
-        for name, output in child.outputs.items() if child else ():
-            match output.path:
-                case ("steps", source, "outputs", field) if (
-                    child and not child.steps[source].for_each
-                ):
-                    found[name] = child.steps[source].choices.get(field, ())
-        found |= {name: output.choices for name, output in self.outputs.items() if output.choices}
-        return {name: allowed for name, allowed in found.items() if allowed}
+    def choices_of(self, name: str) -> tuple[Any, ...]:
+        """The allowed values of an output, also where a child's step declares them."""
+        if name in self.outputs and self.outputs[name].choices:
+            return self.outputs[name].choices
+        if isinstance(self.action, WorkflowAction) and name in self.action.child.outputs:
+            steps = self.action.child.steps
+            match self.action.child.outputs[name].path:
+                case ("steps", source, "outputs", field) if not steps[source].for_each:
+                    return steps[source].choices_of(field)
+        return ()
 
     @property
     def children(self) -> list["Definition"]:
@@ -302,13 +299,13 @@ class Definition:
     def _column_choices(self, names: Iterable[str]) -> dict[str, tuple[Any, ...]]:
         found: dict[str, tuple[Any, ...]] = {}
         for step in map(self.steps.__getitem__, sorted(names)):
+            child = step.action.child if isinstance(step.action, WorkflowAction) else None
             if step.for_each:
-                found |= step.choices
-            elif isinstance(step.action, WorkflowAction):
-                child = step.action.child
-                found |= child._column_choices(
-                    {n for o in child.outputs.values() for n in o.reads.steps}
-                )
+                outputs = (*step.outputs, *(child.outputs if child else ()))
+                found |= {name: allowed for name in outputs if (allowed := step.choices_of(name))}
+            elif child:
+                read = {name for output in child.outputs.values() for name in output.reads.steps}
+                found |= child._column_choices(read)
         return found
 
     def gates(self) -> Iterator[tuple[str, tuple["Definition", Step]]]:

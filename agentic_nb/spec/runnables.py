@@ -39,14 +39,16 @@ def as_function(runnable: Any) -> Callable[..., Any]:
 
 def _parts(runnable: Any) -> list[Any]:
     """Each is compared by itself, so that a client in one doesn't hide an edit to another."""
-    parts = [runnable]
+    parts, seen = [runnable], {id(None), id(runnable)}
     for part in parts:
         state = getattr(part, "__dict__", {})
         for name in ("first", "middle", "last", "steps__", "bound", "nodes", "func", "afunc"):
             inner = state.get(name)
             inner = list(inner.values()) if isinstance(inner, dict) else inner
-            found = inner if isinstance(inner, list) else [inner]
-            parts += [e for e in found if e is not None and not any(e is p for p in parts)]
+            for each in inner if isinstance(inner, list) else [inner]:
+                if id(each) not in seen:
+                    seen.add(id(each))
+                    parts.append(each)
     return parts
 
 

@@ -13,7 +13,7 @@ from agentic_nb.spec import frames
 
 LEFT_OUT = "characters left out …]"
 
-_FLAT = frozenset({str, int, float, bool, type(None)})
+SCALARS = frozenset({str, int, float, bool, type(None)})
 _READABLE_CHARACTERS = 2_000_000
 _PREVIEW_DEPTH = 4
 _COMPARED_LINES = 1000
@@ -80,7 +80,7 @@ def to_data(
 def _is_flat(row: dict[Any, Any]) -> bool:
     """With no Python call for each cell, since a table can have millions."""
     return (
-        _FLAT.issuperset(map(type, row.values()))
+        SCALARS.issuperset(map(type, row.values()))
         and {str}.issuperset(map(type, row))
         and all(map(math.isfinite, filter(float.__instancecheck__, row.values())))
     )

@@ -12,6 +12,7 @@ from typing import Any
 
 from xxhash import xxh3_128
 
+from agentic_nb.spec.text import SCALARS
 from agentic_nb.store import arrays, code
 from agentic_nb.store.packing import TooLarge
 from agentic_nb.threads import start_in_thread
@@ -19,7 +20,6 @@ from agentic_nb.threads import start_in_thread
 SMALL = 2000  # Values. So many can be digested on the event loop.
 
 _NUMBERS = frozenset({int, float, bool, type(None)})
-_FLAT = _NUMBERS | {str}
 _LONG_TEXT = 20_000
 _SLICE = 50
 _REMEMBERED = 64
@@ -181,7 +181,7 @@ class _Digester:
         return (self.of(entries[n : n + _SLICE]) for n in range(0, len(entries), _SLICE))
 
     def _chunk(self, cells: Any) -> bytes:
-        if type(cells) is not list or not _FLAT.issuperset(map(type, cells)):
+        if type(cells) is not list or not SCALARS.issuperset(map(type, cells)):
             return self.of(cells)
         hashed = xxh3_128()
         for start in range(0, len(cells), _SLICE):

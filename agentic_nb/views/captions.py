@@ -15,7 +15,7 @@ from agentic_nb.events.status import (
     WAITING,
     Status,
 )
-from agentic_nb.events.step_state import Progress, StepState
+from agentic_nb.events.step_state import Items, Progress, StepState
 from agentic_nb.events.values import Decision, Finding, Usage
 from agentic_nb.spec.definition import (
     Assignment,
@@ -89,20 +89,7 @@ def step_note(step: StepState) -> str:
     if step.plans and not step.items and "outcome" in step.outputs:
         notes.append(str(step.outputs["outcome"]))
     if step.items:
-        counts = step.items.counts
-        notes.append(f"{counts[SUCCEEDED]:,}/{len(step.items.outcomes):,} done")
-        is_cut_short = step.outcome.severity is Severity.FATAL  # As by the budget.
-        stopped = (
-            sum(o.severity is Severity.FATAL and o.status is FAILED for o in step.items.outcomes)
-            if is_cut_short
-            else 0
-        )
-        setbacks = {
-            FAILED: counts[FAILED] - stopped,
-            REJECTED: counts[REJECTED],
-            "stopped": stopped,
-        }
-        notes += [f"{count:,} {word}" for word, count in setbacks.items() if count]
+        notes += _item_notes(step.items, is_cut_short=step.outcome.severity is Severity.FATAL)
     is_counted = step.items is not None or step.cached + step.resumed + step.replayed > 1
     notes += reuse_notes(step, is_counted)
     if step.round:
@@ -127,6 +114,15 @@ def step_note(step: StepState) -> str:
         notes.append(f"{_rounded(step.usage.tokens)} tokens")
     goes_without_saying = notes and step.status in (RUNNING, SUCCEEDED)
     return " · ".join(notes if goes_without_saying else dict.fromkeys([step.status, *notes]))
+
+
+def _item_notes(items: Items, is_cut_short: bool) -> list[str]:
+    """Items that were cut short, as by the budget, did not fail by themselves."""
+    counts, looked_at = items.counts, items.outcomes if is_cut_short else ()
+    stopped = sum(o.severity is Severity.FATAL and o.status is FAILED for o in looked_at)
+    setbacks = {FAILED: counts[FAILED] - stopped, REJECTED: counts[REJECTED], "stopped": stopped}
+    done = f"{counts[SUCCEEDED]:,}/{len(items.outcomes):,} done"
+    return [done, *(f"{count:,} {word}" for word, count in setbacks.items() if count)]
 
 
 def reuse_notes(subject: Progress, is_counted: bool = True) -> list[str]:

@@ -83,7 +83,8 @@ def _decision(outcome: Outcome) -> dict[str, str]:
 
 def _corrected(subject: Subject, state: StepState, outcome: Outcome) -> Iterator[tuple[str, Any]]:
     """Each cell that a person changed, with what it held before."""
-    names = outcome.decision.edited if isinstance(outcome.decision, Decision) else ()
+    if not (isinstance(outcome.decision, Decision) and (names := outcome.decision.edited)):
+        return
     gates = (gate for gate in subject.state.decisions.values() if gate.path == state.path)
     shown = {name: value for gate in gates for name, value in gate.content.items()}
     for name in names:
