@@ -72,8 +72,14 @@ def _placed(record: Record, folder: Path, inline_mb: float) -> tuple[Record, str
 def _contents(run: Run) -> str:
     events = run.history()
     events = events[history.last_start(events) :]
-    counts = Counter(event.kind for event in events if type(event) is Asked)
-    asked = (f"{count:,} {_NOUNS[kind][count > 1]}" for kind, count in counts.items())
+    answered = {(e.step, e.item, e.key) for e in events if type(e) is Answered}
+    requests = [e for e in events if type(e) is Asked]
+    unanswered = Counter(e.kind for e in requests if (e.step, e.item, e.key) not in answered)
+    asked = (
+        f"{count:,} {_NOUNS[kind][count > 1]}"
+        + f" ({unanswered[kind]:,} unanswered)" * (kind in unanswered)
+        for kind, count in Counter(e.kind for e in requests).items()
+    )
     parts = ["the definition", "inputs (tables as hashes)", "results", *asked, "timings", "usage"]
     text = f"{', '.join(parts)} and package versions. Keys and secret inputs are redacted"
     losses = ((e.step, loss_of(e.packed)) for e in events if type(e) is Answered)
