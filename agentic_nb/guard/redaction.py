@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
-from agentic_nb.spec.text import alike, to_data
+from agentic_nb.spec.text import alike, map_text, to_data
 
 MARK = "[redacted]"
 
@@ -41,6 +41,12 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         return _without(self._spellings, text)
+
+    def in_data(self, data: Any) -> Any:
+        """A table can have millions of cells, so JSON data is first searched as one text."""
+        whole = json.dumps(data) if self.has_secrets else ""
+        is_there = any(json.dumps(spelling)[1:-1] in whole for spelling in self._spellings)
+        return map_text(data, self) if is_there else data
 
     def surely(self, text: str) -> str:
         """For data, not views: it leaves what may be only a dummy key."""

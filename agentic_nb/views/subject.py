@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from agentic_nb.events.state import RunState
 from agentic_nb.events.step_state import StepState
 from agentic_nb.spec.definition import Definition
-from agentic_nb.spec.text import map_text, shorten, to_data, to_text
+from agentic_nb.spec.text import shorten, to_data, to_text
 
 _PREVIEW_ENTRIES = 10
 
@@ -19,6 +19,8 @@ class Redact(Protocol):
 
     def unfinished(self, text: str) -> str: ...
 
+    def in_data(self, data: Any) -> Any: ...
+
 
 class _NoSecrets:
     has_secrets = False
@@ -27,6 +29,9 @@ class _NoSecrets:
         return text
 
     unfinished = __call__
+
+    def in_data(self, data: Any) -> Any:
+        return data
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +53,7 @@ class Subject:
 
     def data(self, value: Any) -> Any:
         """All of a value as JSON data, without secrets."""
-        data = to_data(value)
-        return map_text(data, self.redact) if self.redact.has_secrets else data
+        return self.redact.in_data(to_data(value))
 
     def preview(self, value: Any, length: int) -> str:
         # Cut after redacting, or the first half of a secret could show.

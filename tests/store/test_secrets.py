@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import agentic_nb
+from agentic_nb.guard.redaction import MARK, Redactor
 from tests.support.model_server import calls, error
 from tests.support.workflows import load, run, write
 
@@ -80,3 +81,11 @@ def test_an_input_that_is_handed_to_a_childs_secret_one_is_secret_too():
     run(text, {"t": "hunter2-hunter2"}).check()
     files = [path for path in Path(".agentic").iterdir() if path.is_file()]
     assert not any(b"hunter2" in path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize("secret", [PASSWORD, "a\\b\n", "\U0001f511\ud800", 90210, 1.5e-07])
+def test_a_secret_is_found_in_data_however_json_writes_it(secret):
+    (redact := Redactor()).add(secret)
+    for cell in (secret, str(secret), repr(secret).strip("'")):
+        assert redact.in_data([{"a": 1, "b": cell}]) == [{"a": 1, "b": MARK}]
+    assert redact.in_data({str(secret): None}) == {MARK: None}
