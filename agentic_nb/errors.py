@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 _EXCERPT_WIDTH = 100
 
@@ -102,6 +103,9 @@ def closest(word: object, known: Iterable[object], cutoff: float = 0.6) -> str |
 def suggest(word: object, known: Iterable[object], otherwise: str = "") -> str:
     """A remedy for an unknown name: the closest known one, else the choices."""
     names = [str(name) for name in known]
+    composed = normalize("NFC", str(word))
+    if twins := [n for n in names if n != str(word) and normalize("NFC", n) == composed]:
+        return f'"{twins[0]}" looks the same, but its accents are encoded otherwise. Copy it.'
     if match := closest(word, names):
         return f'Did you mean "{match}"?'
     more = ", …" if len(names) > 30 else "."

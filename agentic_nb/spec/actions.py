@@ -52,6 +52,7 @@ _KINDS_THAT_TAKE = {
     "message": ("assert",),
     "retry": ("python", "model", "tool", "workflow", "route", "assert"),
 }
+_OFTEN_MISSPELT = ("max_tokens", "temperature")
 _ONLY_FOR_MODELS = {"model", "model_override", "system", "params", "attachments", "tools"}
 TIER_0_TOOLS = {"tier0_parser": "code_analysis", "tier0_consensus": "consensus"}
 TIER_AGENT = re.compile(r"tier([1-5])_(\S.*)")
@@ -179,6 +180,11 @@ class ActionReader:
         for name in sorted(_RESERVED_PARAMS & keys.params.keys()):
             message = f'can\'t set "{name}" through `params`.'
             compiler.place.at(*where, "params", name).error(message, "Remove it.", at_key=True)
+        for name in keys.params:
+            # Local servers ignore what they don't know, so nothing else would tell.
+            if (meant := closest(name, _OFTEN_MISSPELT, 0.85)) and meant != name:
+                place = compiler.place.at(*where, "params", name)
+                place.error(f'has the param "{name}".', f'Did you mean "{meant}"?', at_key=True)
         key = "model_override" if getattr(keys, "model_override", "") else "model"
         model = read_model(getattr(keys, key), compiler, *where, key) or self.default_model
         return ModelAction(constant(""), "", compiler.value(keys.params, *where, "params"), model)

@@ -92,6 +92,8 @@ def test_a_cycle_is_shown_as_its_path():
         ("prompt: hi, when: '${1} == quick'", "'quick'"),
         ("prompt: hi, when: \"'${1}' == 'a'\"", "Remove the quotes"),
         ("prompt_file: ../outside.md", "may not read"),
+        ("prompt: hi, params: {temprature: 0, min_tokens: 1, top_k: 1}", 'mean "temperature"?'),
+        ("prompt: hi, params: {maxTokens: 9, max_new_tokens: 9}", 'mean "max_tokens"?'),
         ("prompt_file: .env", "may not read"),
         ("workflow: sumarize", 'Did you mean "summarize"?'),
         ("workflow: summarize", 'its input "documents"'),
@@ -108,6 +110,8 @@ def test_a_mistake_gets_one_error_with_its_remedy(step, words):
 def test_names():
     assert "line 2" in problems("steps:\n- {name: a, prompt: x}\n- {name: a, prompt: y}")[0].message
     assert "no name" in problems("steps: [{prompt: x}]")[0].message
+    twins = "steps: [{name: e\u0301, prompt: x}, {name: b, prompt: x, depends_on: \xe9}]"
+    assert "looks the same" in problems(twins)[0].remedy
     dashed = "steps: [{name: a-b, prompt: x}, {name: c, prompt: '${steps.a-b.result}'}]"
     assert 'steps["a-b"]' in problems(dashed)[0].remedy
     assert load(dashed.replace(".a-b", '["a-b"]')).graph.has_edge("a-b", "c")

@@ -148,6 +148,8 @@ def test_what_keeps_it_from_starting(redis, setenv, dead_address, monkeypatch):
     assert "from a newer agentic_nb" in refusal(ONE)
     setenv(AGENTIC_STORE=redis.url.replace(PASSWORD, "wrong"))
     assert "refused the password" in refusal(ONE)
+    setenv(AGENTIC_STORE=f"{redis.url.rpartition('/')[0]}/99")
+    assert "a lower number" in refusal(ONE)
     setenv(AGENTIC_STORE=f"redis://:{PASSWORD}@{dead_address[7:]}")
     assert ("Start it" in (said := refusal(ONE)), PASSWORD in said) == (True, False)
     monkeypatch.delenv("AGENTIC_STORE")

@@ -51,6 +51,8 @@ class Link:
                 time.sleep(0.05)
             except (redis.RedisError, TypeError) as error:  # The second for an unknown ?option.
                 remedy = "It must be Redis 6.2 or newer, no cluster, writable and not full."
+                if "DB index" in str(error):
+                    remedy = "End its address with a lower number. Most servers have 0 to 15."
                 raise self.failure(error, remedy) from None
             else:
                 self._down_since = None
