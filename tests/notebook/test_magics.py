@@ -134,6 +134,14 @@ def test_an_interrupt_stops_the_run_and_leaves_the_kernel_usable(kernel, cell):
     assert kernel.value("print(run.status if run else 'cancelled')") == "cancelled"
 
 
+def test_a_plain_cell_can_be_interrupted_after_a_run(kernel):
+    assert not kernel.run("%%workflow\nsteps: [{name: a, assert: true}]").error
+    running = kernel.start("print('started', flush=True); [time.sleep(0.1) for _ in range(300)]")
+    kernel.until(lambda: "started" in running.text)
+    kernel.manager.interrupt_kernel()
+    assert "KeyboardInterrupt" in kernel.finish(running).error
+
+
 def test_system_exit_in_a_step_spares_the_kernel(kernel):
     assert "SystemExit" in kernel.run("%%workflow\nsteps: [{name: a, python: 'sys:exit'}]").error
     assert kernel.value("1 + 1") == "2"
