@@ -61,7 +61,7 @@ def as_ending(ended: Evaluation | RunFailed) -> NotebookRun:
     data, seconds = run_data(ended.run, with_results=False), ended.run.state.seconds or 0
     if isinstance(ended, RunFailed):
         return NotebookRun(None, ended.run.status, ended.run.error, False, seconds, [data])
-    data["outputs"] = {variant.name: variant.headline for variant in ended.variants.values()}
+    data["outputs"] = ended.headlines()
     data["notices"] = ended.notices
     error = "\n".join(ended.breaches) or None
     return NotebookRun(None, FAILED if error else SUCCEEDED, error, False, seconds, [data])

@@ -106,9 +106,12 @@ async def carry_out(
         if new := sum(key not in stored.cases for key in keys()):
             notices.append(f"The stored baseline lacks {new:,} of these cases.")
     hidden = run.subject.text
-    return Evaluation(
+    evaluation = Evaluation(
         scored, cases, run, judging, [*map(hidden, notices)], [*map(hidden, breaches)], keys
     )
+    if Workflow.overseer:
+        Workflow.overseer.scored(run, evaluation.headlines(), evaluation.notices)
+    return evaluation
 
 
 async def grade(run: Run, judge: str | None, execute: Execute) -> Evaluation:

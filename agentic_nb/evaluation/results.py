@@ -105,6 +105,9 @@ class Evaluation:
             refuse(f'There is no variant "{name}".', suggest(name, self.variants))
         return self.variants[name or next(iter(self.variants))]
 
+    def headlines(self) -> dict[str, str]:
+        return {name: scored.headline for name, scored in self.variants.items()}
+
     def summary_rows(self) -> list[Row]:
         rows = [scored.figures for scored in self.variants.values()]
         return [dict.fromkeys(rows[-1]) | row for row in rows]

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from agentic_nb.runtime.console import print_progress
 from agentic_nb.runtime.likeness import Earlier, Resumables
 from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Options
+from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.workflow import Workflow
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.text import to_data, to_text
@@ -67,6 +68,10 @@ class _Reporter:
         gates = [path for path, _ in run.subject.definition.gates()]
         self.send(begun={"id": run.id, "name": run.name, "gates": gates}, secrets=self.secrets(run))
         _Ticker(run, self)
+
+    def scored(self, run: Run, scores: Mapping[str, str], notices: Sequence[str]) -> None:
+        lines = [f"{run.name}: {variant} scores {score}" for variant, score in scores.items()]
+        self.send(lines=lines, amended={"id": run.id, "outputs": scores, "notices": notices})
 
     def secrets(self, run: LiveRun) -> list[str]:
         """Told by their values, since they may reach a secret input under any name."""

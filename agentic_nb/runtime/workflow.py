@@ -1,7 +1,7 @@
 """`load`, `loads`, `resume` and `Workflow`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Unpack
 
@@ -17,6 +17,7 @@ from agentic_nb.runtime.live_run import LiveRun
 from agentic_nb.runtime.options import Options
 from agentic_nb.runtime.preparing import Loaded, prepare
 from agentic_nb.runtime.resuming import source_to_resume
+from agentic_nb.runtime.run import Run
 from agentic_nb.runtime.snapshot import Snapshot
 from agentic_nb.settings.loading import load_settings
 from agentic_nb.spec.document import Source
@@ -76,6 +77,9 @@ class Overseer(Protocol):
     def adjust(self, workflow: "Workflow", options: Options) -> Options: ...
 
     def follow(self, run: LiveRun) -> None: ...
+
+    def scored(self, run: Run, scores: Mapping[str, str], notices: Sequence[str]) -> None:
+        """The run held an evaluation's cases. `scores` are by variant."""
 
 
 class Workflow(Drawable):

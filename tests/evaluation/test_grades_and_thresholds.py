@@ -195,10 +195,12 @@ def test_a_threshold_fails_the_cell_and_the_job_also_in_a_replay(model, monkeypa
         "assert agentic_nb.evaluate('ask', cases).score == 1",
         "%workflow eval ask $cases --variants $loud --scorer '{rubric: Kind?}' --min-score 0.6",
     )
-    first = in_process("run n.ipynb -o out.ipynb")
+    first = in_process("run n.ipynb -o out.ipynb --summary summary.md")
+    assert "| `baseline` | `1.000 (" in Path("summary.md").read_text()
     monkeypatch.delenv("AGENTIC_MODEL")
     again = in_process("run n.ipynb -o again.ipynb --replay out.ipynb")
     for done in (first, again):
         assert (done.returncode, "scores 0.5, which is below 0.6" in done.stderr) == (1, True)
+        assert "ask.eval: baseline scores 1.000 (" in done.stderr
     shown = nbformat.read("again.ipynb", 4).cells[-1].outputs[-2].data["text/html"]
     assert ("0.500" in shown, len(model.received)) == (True, 5)

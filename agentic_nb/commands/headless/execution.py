@@ -119,6 +119,8 @@ class Execution:
             self._progress.tell(line)
         if "active" in news:
             self._progress.show_active(news["active"])
+        if amended := news.get("amended"):
+            self.runs = [{**r, **amended} if r["id"] == amended["id"] else r for r in self.runs]
         if ended := news.get("ended"):
             self.runs.append(ended)
             self._not_redone.discard(ended["id"])
