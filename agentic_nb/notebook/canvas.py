@@ -6,6 +6,7 @@ Everything travels as custom messages, because trait updates stall while a cell 
 import asyncio
 import os
 from collections import deque
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from anywidget import AnyWidget
@@ -38,6 +39,7 @@ class Canvas(AnyWidget):
     def __init__(self, drawn: Drawable) -> None:
         super().__init__(canvas_id=os.urandom(8).hex())
         self.is_connected = False  # Whether any browser has been heard from.
+        self.send_output: Callable[[], None] | None = None  # Once the run has ended.
         self.feed = Feed(drawn.subject)
         self._subject = drawn.subject
         self._run = drawn if isinstance(drawn, LiveRun) else None
@@ -63,6 +65,7 @@ class Canvas(AnyWidget):
         self._retired.append(self)
         if len(self._retired) > _KEPT_AFTER_ENDING:
             oldest = self._retired.popleft()
+            oldest.send_output = None
             oldest.layout.close()
             oldest.close()
 
@@ -104,6 +107,8 @@ class Canvas(AnyWidget):
                 self.feed.export(request)
             case wire.Cancel() if self._run:
                 self._run.cancel()
+            case wire.Stranded() if self.send_output:
+                self.send_output()
             case wire.Decide() if self._run:
                 self._decide(self._run, request)
         self._send_soon()

@@ -89,7 +89,8 @@ def _show_canvas(run: LiveRun, can_prompt: bool) -> None:
     from agentic_nb.notebook.canvas import Canvas
 
     canvas = Canvas(run)
-    handle = display(canvas, display_id=True)
+    # By this id our extension finds the output again after a page reload.
+    handle = display(canvas, display_id=f"agentic-nb-{canvas.model_id}")
     run.watch(canvas.feed)
     run.approvals.attended = True
 
@@ -107,11 +108,15 @@ def _show_canvas(run: LiveRun, can_prompt: bool) -> None:
         asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, fall_back_to_text).cancel
     )
 
+    def send_output() -> None:
+        # A widget hides every other form beside it, and is dead once the notebook is reopened.
+        handle.update(saved_output(run, notebook_folder(), canvas.around), raw=True)
+
     def on_event(event: Event) -> None:
         if isinstance(event, RunEnded):
             during.close()
-            # A widget hides every other form beside it, and is dead once the notebook is reopened.
-            handle.update(saved_output(run, notebook_folder(), canvas.around), raw=True)
+            send_output()
+            canvas.send_output = send_output
             canvas.retire()
 
     run.events.subscribe(on_event)

@@ -192,6 +192,12 @@ class Cancel(_Wire):
     type: Literal["cancel"]
 
 
+class Stranded(_Wire):
+    """The run has ended, but the page never got its saved output."""
+
+    type: Literal["stranded"]
+
+
 class Decide(_Wire):
     type: Literal["decide"]
     gate: str
@@ -202,7 +208,7 @@ class Decide(_Wire):
     for_the_rest: bool = False
 
 
-Request = Annotated[Look | Fetch | Export | Cancel | Decide, Field(discriminator="type")]
+Request = Annotated[Look | Fetch | Export | Cancel | Stranded | Decide, Field(discriminator="type")]
 
 
 class Scene(_Wire):

@@ -1,11 +1,14 @@
 """The JupyterLab extension, from an installed wheel."""
 
+import contextlib
 import secrets
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
+import agentic_nb
+from tests.support.commands import in_process
 from tests.support.installing import install_wheel
 from tests.support.jupyter import Server
 from tests.support.kernels import write_notebook
@@ -171,6 +174,27 @@ def test_a_saved_run_is_interactive_with_no_kernel_and_no_trust(lab, folder, ope
         (jupyterapp.shell.currentWidget)"""
     assert tab.page.evaluate(state) == [False, False]
     assert not (elsewhere / ".agentic").exists()
+
+
+@pytest.mark.parametrize("ends", ["after the reload", "while the page is closed"])
+def test_a_run_that_outlives_its_page_is_still_saved(folder, open_cells, ends):
+    tab = open_cells(GATED, "open('ended', 'w').close()")
+    tab.run_all()
+    expect(tab.button("Approve")).to_be_visible()
+    tab.save()
+    address = tab.page.url
+    tab.page.goto("about:blank")
+    if ends == "while the page is closed":
+        with contextlib.chdir(folder):
+            assert in_process("approve review gate").returncode == 0
+        eventually((folder / "ended").exists)
+    tab.page.goto(address)
+    if ends == "after the reload":
+        tab.button("Approve").click()
+    tab.wait_until_finished()
+    tab.save()
+    [saved] = agentic_nb.read_runs(folder / "n.ipynb")
+    assert (saved.status, saved.steps["gate"].outputs) == ("succeeded", {"text": "<b>a draft</b>"})
 
 
 def test_the_starter_notebook_runs(folder, open_tab):

@@ -210,6 +210,10 @@ export class Store {
     this.send({ type: "export", request, format });
   }
 
+  askForOutput(): void {
+    this.send({ type: "stranded" });
+  }
+
   cancel(): void {
     this.send({ type: "cancel" });
   }

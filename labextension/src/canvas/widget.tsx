@@ -29,6 +29,27 @@ export default () => {
         store.dispose();
       };
     },
-    render: ({ el }: { el: HTMLElement }) => mount(el),
+    render({ el }: { el: HTMLElement }) {
+      const unmount = mount(el);
+      const unwatch = reportIfStranded(store);
+      return () => {
+        unwatch();
+        unmount();
+      };
+    },
   };
 };
+
+/** A run's saved output replaces its widget. If that stays, the page has missed the output. */
+function reportIfStranded(store: Store): () => void {
+  let timer: number | undefined;
+  function check(): void {
+    if (store.run?.is_active === false) timer ??= setTimeout(() => store.askForOutput(), 1000);
+  }
+  check();
+  const unsubscribe = store.subscribe(check);
+  return () => {
+    unsubscribe();
+    clearTimeout(timer);
+  };
+}

@@ -8,7 +8,7 @@ export type Status =
  */
 export interface Protocol {
   update: Update;
-  request: Look | Fetch | Export | Cancel | Decide;
+  request: Look | Fetch | Export | Cancel | Stranded | Decide;
   frozen: Frozen;
 }
 /**
@@ -174,6 +174,12 @@ export interface Export {
 }
 export interface Cancel {
   type: "cancel";
+}
+/**
+ * The run has ended, but the page never got its saved output.
+ */
+export interface Stranded {
+  type: "stranded";
 }
 export interface Decide {
   type: "decide";

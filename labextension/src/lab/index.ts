@@ -6,7 +6,8 @@ import lab from "./lab.css";
 import { recordPlugin } from "./record";
 import { sidebarPlugin } from "./sidebar";
 import { starterPlugin } from "./starter";
+import { strandedPlugin } from "./stranded";
 
 document.head.appendChild(document.createElement("style")).append(base, graph, panels, lab);
 
-export default [cellsPlugin, recordPlugin, sidebarPlugin, starterPlugin];
+export default [cellsPlugin, recordPlugin, sidebarPlugin, starterPlugin, strandedPlugin];
