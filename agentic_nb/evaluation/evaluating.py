@@ -202,5 +202,7 @@ def _notices(scored: Mapping[str, Scored]) -> Iterator[str]:
         if errors := [trial.error for trial in each.trials if trial.error]:
             share = f"{len(errors):,} of {len(each.trials):,} cases"
             yield f'{share} failed in "{name}" and count as 0.\nFirst: {shorten(errors[0], 300)}'
+        if (answer := each.only_answer) and not each.is_placeholder:
+            yield f'"{name}" gave every case the same answer.\nIt is {shorten(answer, 300)}'
         if each.grading and each.grading.grade and each.grading.below_floor:
             yield f'"{name}" is below the critical floor of {", ".join(each.grading.below_floor)}.'

@@ -13,8 +13,10 @@ from agentic_nb.evaluation.statistics import interval, paired_p_value
 from agentic_nb.evaluation.trials import Trial
 from agentic_nb.evaluation.variants import Variant
 from agentic_nb.spec.rubric import Rubric
+from agentic_nb.spec.text import to_text
 
 _NOISE = 1e-9
+_FEW_CASES = 10
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,16 @@ class Scored:
     def confusions(self) -> dict[str, Confusion]:
         chosen = (s for s in self.scorers.values() if s.keys.type == "classification")
         return {scorer.name: Confusion(scorer, self.trials) for scorer in chosen}
+
+    @property
+    def only_answer(self) -> str | None:
+        """If it is all that was ever given, and not always right. A score alone would hide that."""
+        answered = [trial for trial in self.trials if not trial.error]
+        if len({trial.case for trial in answered}) < _FEW_CASES or self.score == 1:
+            return None
+        answers = (to_text(trial.outputs) for trial in answered)
+        first = next(answers)
+        return first if all(answer == first for answer in answers) else None
 
     def moved(self, direction: int) -> list[int]:
         """The cases that score higher than in the baseline, or for -1 lower."""

@@ -76,7 +76,7 @@ class Experiment:
     ) -> tuple[Workflow, dict[str, Any]]:
         """With the inputs to run it with."""
         table = _Table(self.cases)
-        steps = []
+        steps: list[dict[str, Any]] = []
         for number, variant in enumerate(self.variants):
             declared, constants = variant.definition.inputs, self._constants[variant.name]
             inputs = {
@@ -88,7 +88,8 @@ class Experiment:
             }
             step = {"name": variant.name, "workflow": f"<variant {number}>", "inputs": inputs}
             step |= {"for_each": "${inputs.cases}", "on_error": "continue"}
-            step |= {"shares": self.variants[0].name} if number else {}
+            if number:  # In turn: side by side they would slow each other, and seem the slower.
+                step |= {"shares": self.variants[0].name, "depends_on": [steps[-1]["name"]]}
             steps.append(step | {"concurrency": concurrency})
         name = f"{self.variants[0].definition.name}.eval"
         content = {"name": name, "inputs": table.declared, "budget": budget, "steps": steps}

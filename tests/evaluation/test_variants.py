@@ -152,3 +152,16 @@ def test_a_gate_is_never_passed_by_itself(model):
     with pytest.raises(agentic_nb.RunFailed, match="waiting"):
         compared({"new": NEW}, gated)
     assert compared({"new": NEW}, gated, approve="ok").summary.score.tolist() == [0.5, 0.75]
+
+
+def test_variants_take_turns_so_that_none_waits_for_anothers_calls(model):
+    model.respond = answer
+    steps = compared({"new": NEW, "warm": {"inputs.tone": "warm"}}).run.steps.values()
+    assert all(first.ended <= second.started for first, second in itertools.pairwise(steps))
+
+
+def test_a_variant_that_always_says_the_same_is_pointed_out(model):
+    model.respond = answer
+    cases = [{"text": text, "label": "yes"} for text in "aefghijklm"]
+    result = agentic_nb.evaluate(load(FLOW), cases, variants={"new": NEW})
+    assert result.notices == ['"new" gave every case the same answer.\nIt is {"label": "no"}']
