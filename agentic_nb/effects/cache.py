@@ -72,7 +72,7 @@ class Cache:
         return self._differences[step]
 
     def explain_miss(self, call: Call) -> None:
-        otherwise = "its inputs changed" if call.batch is None else "it has new items"
+        otherwise = "its inputs changed" if call.batch is None else "some items had no result yet"
         differences = self._differences.get(without_items(call.path))
         if self.policy.is_fresh:
             self.explain(call, "--fresh was given")

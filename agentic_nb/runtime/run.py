@@ -231,7 +231,7 @@ def _how_to_resume(run: Run) -> str:
         return f"agentic-nb resume {run.id if is_noted else 'EXECUTED_NOTEBOOK'}"
     if not host.shell():
         return f"agentic-nb resume {run.id}"
-    edited = f", or after editing its cell, %%workflow --resume {run.id}"
+    edited = f"\nAfter a change to its cell, run that with %%workflow --resume {run.id} instead."
     return f"%workflow resume {run.id}{'' if run.subject.definition.source.path else edited}"
 
 

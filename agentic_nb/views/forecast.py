@@ -29,7 +29,10 @@ class Forecast:
         self.seconds += other.seconds * times
 
 
-def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forecast:
+def forecast(
+    definition: Definition, state: RunState, prefix: str = "", is_queued: bool = False
+) -> Forecast:
+    """If `is_queued`, the provider had no room for more calls at once than the sample made."""
     whole = Forecast()
     scales: dict[str, float] = {}  # How many times larger each step's value would be.
     finishes: dict[str, float] = {}
@@ -40,11 +43,14 @@ def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forec
         step, ran = definition.steps[name], state.by_path[prefix + name]
         sources = step.item_sources if step.for_each else step.reads.steps
         scales[name] = max((scales[source] for source in sources if source != name), default=1)
-        took = _took(step, ran, state)
+        took = _took(step, ran, state, is_queued)
         if ran.items and (count := len(ran.items.outcomes)):
             scales[name] *= (ran.items.available or count) / count
             waves = ceil(count * scales[name] / step.items_at_once)
-            took.seconds *= waves / (count * scales[name])
+            share = waves / (count * scales[name])
+            if is_queued and took.calls:
+                share = max(share, 1 / _mean_in_line(count, step.items_at_once))
+            took.seconds *= share
         whole.add(took, scales[name] if ran.items else 1)
         own_seconds = took.seconds * (scales[name] if ran.items else 1)
         finishes[name] = own_seconds + max((finishes[need] for need in step.needs), default=0)
@@ -57,7 +63,13 @@ def forecast(definition: Definition, state: RunState, prefix: str = "") -> Forec
     return whole
 
 
-def _took(step: Step, ran: StepState, state: RunState) -> Forecast:
+def _mean_in_line(count: int, at_once: int) -> float:
+    """How many items were under way, if they ended one by one. The line thins out at its end."""
+    longest = min(count, at_once)
+    return longest - longest * (longest - 1) / (2 * count)
+
+
+def _took(step: Step, ran: StepState, state: RunState, is_queued: bool) -> Forecast:
     """Its items' times are added up."""
     if not isinstance(step.action, WorkflowAction):
         usage = ran.usage + ran.saved
@@ -70,5 +82,5 @@ def _took(step: Step, ran: StepState, state: RunState) -> Forecast:
     for item in range(len(ran.items.outcomes)) if ran.items else [None]:
         prefix = f"{item_path(ran.path, item)}/"
         if prefix + next(iter(child.steps)) in state.by_path:
-            took.add(forecast(child, state, prefix), max(1, ran.round))
+            took.add(forecast(child, state, prefix, is_queued), max(1, ran.round))
     return took

@@ -11,6 +11,7 @@ from agentic_nb.views.subject import Subject
 
 _MOST_NOTICES = 10
 _MOST_PARTS = 8
+_WORTH_TELLING = 1.2
 
 
 def notices(subject: Subject) -> list[str]:
@@ -34,7 +35,7 @@ def notices(subject: Subject) -> list[str]:
         found.append(f"Resumed, but {_some(state.changes, '; ')}.")
     if inexact := [f'"{name}", because {loss}' for name, loss in state.inexact.items()]:
         found.append(f"Not stored as it was: {_some(inexact, '; ')}.")
-    if again := [f'"{n}", because {s.why_again}' for n, s in state.steps.items() if s.why_again]:
+    if again := _ran_again(subject):
         found.append(f"Not reused: {_some(again, '; ')}.")
     for model, (count, reason) in state.fallbacks.items():
         found.append(f"{model} stood in for {count:,} call{'s' * (count > 1)}, because {reason}")
@@ -54,6 +55,15 @@ def notices(subject: Subject) -> list[str]:
     return found[:_MOST_NOTICES]
 
 
+def _ran_again(subject: Subject) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, step in subject.state.steps.items():
+        if step.why_again:
+            part = "part of " * bool(step.cached or step.resumed)
+            by_reason.setdefault(step.why_again, []).append(f'{part}"{name}"')
+    return [f"{_some(names, ', ')}, because {reason}" for reason, names in by_reason.items()]
+
+
 def _sample(subject: Subject) -> str:
     state = subject.state
     notice = f"A sample: the first {state.sample:,} of each for_each."
@@ -65,8 +75,10 @@ def _sample(subject: Subject) -> str:
     cost = "an unknown cost" if whole.cost is None else dollars(whole.cost)
     spend = f"{round(whole.calls):,} model calls, {cost} and " if whole.calls else ""
     notice += f" The whole run would take about {spend}{duration(whole.seconds)}"
+    queued = forecast(subject.definition, state, is_queued=True).seconds
+    if queued > whole.seconds * _WORTH_TELLING:
+        notice += f" ({duration(queued)} if the provider queues calls)"
     notice += f", not counting {_some(whole.left_out, ', ')}." if whole.left_out else "."
-    notice += " A provider that queues calls will take longer." * bool(whole.calls)
     cap = subject.definition.budget
     amounts = zip(cap or (), (whole.cost, whole.tokens, whole.calls), strict=False)
     is_over = any(limit is not None and (amount or 0) > limit for limit, amount in amounts)

@@ -156,3 +156,11 @@ steps:
     )
     assert cached("steps: [{name: a, workflow: child}]").status == "failed"
     assert cached("steps: [{name: a, workflow: child, retry: 2}]").status == "succeeded"
+
+
+def test_steps_that_were_reused_in_part_say_so_under_one_reason(model):
+    each = "for_each: '${range(inputs.n)}', prompt: '${item}'"
+    workflow = load(f"inputs: {{n: int}}\nsteps: [{{name: a, {each}}}, {{name: b, {each}}}]")
+    workflow.run({"n": 1}, cache=True)
+    shown = workflow.run({"n": 2}, cache=True)._repr_html_().replace("&quot;", '"')
+    assert 'Not reused: part of "a", part of "b", because some items had no result yet.' in shown

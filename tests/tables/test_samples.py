@@ -69,6 +69,13 @@ def test_time_is_forecast_in_waves():
     assert trial.forecast.seconds == pytest.approx(10 * trial.to_frame("a").seconds.mean())
 
 
+def test_the_time_is_also_forecast_for_a_provider_that_queues(model):
+    trial = load("steps: [{name: a, for_each: '${range(160)}', prompt: '${item}'}]").run(sample=4)
+    for place, call in enumerate(trial.steps["a"].calls, start=1):
+        call.seconds = place * 0.25  # As from a server that ends four calls a second.
+    assert "6.2 s (40.0 s if the provider queues calls)" in trial._repr_html_()
+
+
 def test_an_unknown_price_is_not_forecast_as_nothing(setenv):
     setenv(AGENTIC_MODEL="openai:unheard-of")
     trial = load(batch(9)).run(sample=1)
