@@ -34,7 +34,7 @@ class Conversation:
     async def text(self) -> Reply:
         reply = await self._answer()
         if not reply.text.strip():
-            raise StepFailure(f"The reply of {reply.model} was empty.")
+            self.replies.reject(reply, f"The reply of {reply.model} was empty.")
         self.replies.accept(reply)
         return reply
 
@@ -48,15 +48,16 @@ class Conversation:
                 return {name: fields[name] for name in declared}, reply
             if reply.text.strip():  # Providers refuse an empty turn, so then we just ask again.
                 self._add(reply, Prompt(repair_request(found, declared)))
-        raise StepFailure(
+        self.replies.reject(
+            reply,
             f"The reply of {reply.model} still didn't fit the outputs after {REPAIRS} repairs: "
             f"{'; '.join(found)}. Use a stronger model, or simplify any `outputs` of yours. "
-            f"It replied: {reply.text}"
+            f"It replied: {reply.text}",
         )
 
     async def _answer(self) -> Reply:
         """The next reply that calls no tool."""
-        while (reply := _complete(await self.replies.ask(self.request))).tool_calls:
+        while (reply := self._complete(await self.replies.ask(self.request))).tool_calls:
             self._tool_turns += 1
             if self._tool_turns >= self.max_turns:  # No turn is left to read their results.
                 raise StepFailure(
@@ -74,16 +75,16 @@ class Conversation:
         turns = (*self.request.turns, reply, response)
         self.request = replace(self.request, turns=turns, params=params)
 
-
-def _complete(reply: Reply) -> Reply:
-    if reply.stop == "truncated":
-        raise StepFailure(
-            f"The reply of {reply.model} was cut off at its token limit. "
-            "Raise `params: {max_tokens: …}`, or ask for less."
-        )
-    if reply.stop == "refused":
-        raise StepFailure(f"{reply.model} refused. {reply.text}".strip())
-    return reply
+    def _complete(self, reply: Reply) -> Reply:
+        if reply.stop == "truncated":
+            self.replies.reject(
+                reply,
+                f"The reply of {reply.model} was cut off at its token limit. "
+                "Raise `params: {max_tokens: …}`, or ask for less.",
+            )
+        if reply.stop == "refused":
+            self.replies.reject(reply, f"{reply.model} refused. {reply.text}".strip())
+        return reply
 
 
 def _json_object(text: str, declared: Mapping[str, Output]) -> dict[str, Any] | None:

@@ -31,6 +31,7 @@ class Policy:
 class Cache:
     def __init__(self, store: Store, values: Values, recorder: Recorder, policy: Policy) -> None:
         self.policy = policy
+        self.remembers_failures = False
         self._store = store
         self._values = values
         self._recorder = recorder

@@ -5,7 +5,7 @@ an invalid reply and its repair are never replayed.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from agentic_nb.effects.door import Door
 from agentic_nb.effects.reel import Reel
@@ -19,6 +19,8 @@ from agentic_nb.models.messages import Prompt, Reply, Request, ToolCall, ToolRes
 from agentic_nb.models.router import Standing
 from agentic_nb.store.digests import digest
 from agentic_nb.store.values import loss_of
+
+_REMEMBERED = "That was in an earlier evaluation: --fresh asks again."
 
 
 class Turn(NamedTuple):
@@ -85,8 +87,21 @@ class Replies:
                 is_sample = call.execution.sample is not None
                 self._for_the_cache[self._slot] = {"reply": packed, "is_sample": is_sample}
         if not reply.tool_calls:
-            for slot, entry in self._for_the_cache.items():
-                journal.cache.put(slot, entry)
+            self._fill_the_cache()
+
+    def reject(self, reply: Reply, why: str) -> NoReturn:
+        """Fails the step. Where the cache remembers that, it has the reason and not the reply."""
+        if self._journal.cache.remembers_failures and self._slot:
+            verdict = Reply(why, None, model=reply.model, address=reply.address)
+            data = _as_data(verdict, self._usage, self._seconds)
+            if loss_of(packed := self._journal.values.pack_any(data, True)) is None:
+                self._for_the_cache[self._slot] = {"failure": packed}
+                self._fill_the_cache()
+        raise StepFailure(why)
+
+    def _fill_the_cache(self) -> None:
+        for slot, entry in self._for_the_cache.items():
+            self._journal.cache.put(slot, entry)
 
     async def _recalled(self, request: Request) -> Reply | None:
         call, journal, cache = self._call, self._journal, self._journal.cache
@@ -100,6 +115,11 @@ class Replies:
             return reply
         is_on = cache.policy.reuses_replies if call.step.cache is None else call.step.cache
         entry: Any = None if is_retry or call.step.cache is False else cache.get(self._slot)
+        if entry and "failure" in entry:
+            counts = is_on and cache.remembers_failures
+            if verdict := counts and self._reused(request, entry["failure"], "cache"):
+                raise StepFailure(f"{verdict.text} {_REMEMBERED}", Severity.FINAL)
+            entry = None
         # Even with the cache off, a sample's replies serve the next full run.
         is_usable = entry and (is_on or entry["is_sample"])
         if reply := is_usable and self._reused(request, entry["reply"], "cache"):

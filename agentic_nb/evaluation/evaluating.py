@@ -148,7 +148,9 @@ async def _run_cases(experiment: Experiment, options: EvaluationOptions, execute
             refuse(f'There is no gate "{name}".', suggest(name, known))
         approve += paths
     flags: Options = {**_flags(options), "approve": approve, "resume": options.get("resume")}
-    await execute(run := workflow.prepare(inputs, **flags))
+    run = workflow.prepare(inputs, **flags)
+    run.remember_failures()
+    await execute(run)
     return _finished(run, run)
 
 

@@ -105,6 +105,13 @@ class LiveRun(Run):
         """From now on, steps report their inputs, prompts and prints."""
         self._execution.watcher = watcher
 
+    def remember_failures(self) -> None:
+        """A request whose reply was of no use fails again where other replies are reused.
+
+        Otherwise each run would draw anew for just its failures, and seem better than the last.
+        """
+        self._parts.journal.cache.remembers_failures = True
+
     def recall(self, recall: Recall, is_observed: bool = True) -> None:
         """Has work that was done elsewhere stand in for its own."""
         self._execution.recall = recall

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 import agentic_nb
-from tests.support.model_server import error
+from tests.support.model_server import Stopped, error
 from tests.support.workflows import load, write
 
 FLOW = """
@@ -165,3 +165,22 @@ def test_a_variant_that_always_says_the_same_is_pointed_out(model):
     cases = [{"text": text, "label": "yes"} for text in "aefghijklm"]
     result = agentic_nb.evaluate(load(FLOW), cases, variants={"new": NEW})
     assert result.notices == ['"new" gave every case the same answer.\nIt is {"label": "no"}']
+
+
+@pytest.mark.parametrize("bad", [Stopped("truncated", "y"), Stopped("refused", "No"), " "])
+def test_evaluating_again_gives_failed_cases_no_second_chance(priced, bad):
+    priced.respond = lambda r: bad if r.prompt == "old dry a" else answer(r)
+    first = compared({}, cache=True)
+    priced.respond, asked = answer, len(priced.received)
+    again = compared({}, FLOW.replace("name: label,", "name: label, retry: 1,"), cache=True)
+    columns = ["score", "failed", "tokens", "cost"]
+    assert again.summary[columns].equals(first.summary[columns])
+    assert (again.score, len(priced.received), "--fresh" in again.notices[0]) == (0.25, asked, True)
+    assert compared({}, fresh=True).score == compared({}, cache=True).score == 0.5
+
+
+def test_a_providers_fault_is_not_held_against_a_case_for_good(model):
+    model.respond = lambda r: error(400, "Busy") if r.prompt == "old dry a" else answer(r)
+    assert compared({}, cache=True).score == 0.25
+    model.respond = answer
+    assert compared({}, cache=True).score == 0.5
