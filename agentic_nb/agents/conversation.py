@@ -34,7 +34,7 @@ class Conversation:
     async def text(self) -> Reply:
         reply = await self._answer()
         if not reply.text.strip():
-            self.replies.reject(reply, f"The reply of {reply.model} was empty.")
+            raise self.replies.rejection(reply, f"The reply of {reply.model} was empty.")
         self.replies.accept(reply)
         return reply
 
@@ -48,7 +48,7 @@ class Conversation:
                 return {name: fields[name] for name in declared}, reply
             if reply.text.strip():  # Providers refuse an empty turn, so then we just ask again.
                 self._add(reply, Prompt(repair_request(found, declared)))
-        self.replies.reject(
+        raise self.replies.rejection(
             reply,
             f"The reply of {reply.model} still didn't fit the outputs after {REPAIRS} repairs: "
             f"{'; '.join(found)}. Use a stronger model, or simplify any `outputs` of yours. "
@@ -77,13 +77,13 @@ class Conversation:
 
     def _complete(self, reply: Reply) -> Reply:
         if reply.stop == "truncated":
-            self.replies.reject(
+            raise self.replies.rejection(
                 reply,
                 f"The reply of {reply.model} was cut off at its token limit. "
                 "Raise `params: {max_tokens: …}`, or ask for less.",
             )
         if reply.stop == "refused":
-            self.replies.reject(reply, f"{reply.model} refused. {reply.text}".strip())
+            raise self.replies.rejection(reply, f"{reply.model} refused. {reply.text}".strip())
         return reply
 
 

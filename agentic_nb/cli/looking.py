@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
-from agentic_nb.cli.showing import print_json, tell
+from agentic_nb.cli.showing import print_json
 from agentic_nb.commands.comparing import diff
 from agentic_nb.commands.exporting import export
-from agentic_nb.commands.naming import run_and_others, run_named
+from agentic_nb.commands.naming import run_named
 from agentic_nb.commands.run_data import run_data
 from agentic_nb.commands.runs import decide, prune_as_asked, run_text, runs_asked_for
 from agentic_nb.commands.workflows import list_workflows, validate
@@ -32,10 +32,7 @@ def look_command(arguments: argparse.Namespace) -> int:
             show(found.as_data() if as_json else found)
             return int(arguments.exit_code and found.differs)
         case "export":
-            run, others = run_and_others(arguments.run)
-            if others:
-                tell(f"This is its last run. For another, write FILE#NAME: {', '.join(others)}.")
-            print(export(run, arguments.output, arguments.format))
+            print(export(arguments.run, arguments.output, arguments.format))
         case "validate":
             for target, workflows in validate(arguments.targets, {}).items():
                 valid = "\n".join(f"{workflow.name} is valid." for workflow in workflows)

@@ -62,7 +62,7 @@ def as_ending(ended: Evaluation | RunFailed) -> NotebookRun:
     if isinstance(ended, RunFailed):
         return NotebookRun(None, ended.run.status, ended.run.error, False, seconds, [data])
     data["outputs"] = ended.headlines()
-    data["notices"] = ended.notices
+    data["notices"] = ended.remarks()
     error = "\n".join(ended.breaches) or None
     return NotebookRun(None, FAILED if error else SUCCEEDED, error, False, seconds, [data])
 

@@ -17,23 +17,19 @@ _SUFFIXES = (".ipynb", ".json")
 
 
 def runs_named(named: Named) -> list[Run]:
-    return [each if isinstance(each, Run) else RecordedRun(each) for each in _found(named)]
+    return [opened(each) for each in found_by(named)]
 
 
 def run_named(named: Named) -> Run:
     """Of several in a notebook, the last."""
-    return run_and_others(named)[0]
+    return opened(found_by(named)[-1])
 
 
-def run_and_others(named: Named) -> tuple[Run, list[str]]:
-    """With the names of the other workflows that ran in its notebook."""
-    *others, last = _found(named)
-    run = last if isinstance(last, Run) else RecordedRun(last)
-    names = dict.fromkeys(each.record.name for each in others if isinstance(each, Found))
-    return run, [name for name in names if name != run.name]
+def opened(found: Run | Found) -> Run:
+    return found if isinstance(found, Run) else RecordedRun(found)
 
 
-def _found(named: Named) -> Sequence[Run | Found]:
+def found_by(named: Named) -> Sequence[Run | Found]:
     """`FILE#WORD` is those in the file of that workflow, or whose id starts so."""
     if isinstance(named, Run):
         return [named]

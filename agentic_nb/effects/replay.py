@@ -41,6 +41,12 @@ class Replay:
     )
     _unlent: dict[tuple[str, str], list[Exchange]] = field(default_factory=dict)
 
+    @property
+    def name(self) -> str:
+        """A recording often has its source's name, in another folder."""
+        is_below = (path := self.path.absolute()).is_relative_to(folder := Path.cwd())
+        return path.relative_to(folder).as_posix() if is_below else path.name
+
     def learn(self, events: Iterable[Event]) -> None:
         """From the events of one sitting."""
         endings: dict[str, Outcome] = {}

@@ -5,7 +5,7 @@ an invalid reply and its repair are never replayed.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple
 
 from agentic_nb.effects.door import Door
 from agentic_nb.effects.reel import Reel
@@ -62,7 +62,7 @@ class Replies:
             await self._reel.tape.go_live(self._call)
             if replay.has_real_replies and not self._chain:
                 raise StepFailure(
-                    f"The request is not in {replay.path.name}, and a placeholder can't stand "
+                    f"The request is not in {replay.name}, and a placeholder can't stand "
                     "among its real replies. Configure a model for --live-on-miss.",
                     Severity.FATAL,
                 )
@@ -89,15 +89,15 @@ class Replies:
         if not reply.tool_calls:
             self._fill_the_cache()
 
-    def reject(self, reply: Reply, why: str) -> NoReturn:
-        """Fails the step. Where the cache remembers that, it has the reason and not the reply."""
+    def rejection(self, reply: Reply, why: str) -> StepFailure:
+        """Where the cache remembers failures, it gets the reason and not the reply."""
         if self._journal.cache.remembers_failures and self._slot:
             verdict = Reply(why, None, model=reply.model, address=reply.address)
             data = _as_data(verdict, self._usage, self._seconds)
             if loss_of(packed := self._journal.values.pack_any(data, True)) is None:
                 self._for_the_cache[self._slot] = {"failure": packed}
                 self._fill_the_cache()
-        raise StepFailure(why)
+        return StepFailure(why)
 
     def _fill_the_cache(self) -> None:
         for slot, entry in self._for_the_cache.items():

@@ -139,7 +139,7 @@ class Tape:
 
     def _miss(self, call: Call, reason: str) -> Halted:
         assert self.replay
-        message = f"The request is not in {self.replay.path.name}. {reason}\n{_REMEDY}"
+        message = f"The request is not in {self.replay.name}. {reason}\n{_REMEDY}"
         message = self._redact(message)
         self._first_miss = self._first_miss or f'Step "{call.item_path}" failed. {message}'
         return Halted(Outcome(FAILED, error=message, severity=Severity.FATAL))

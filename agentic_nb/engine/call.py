@@ -133,7 +133,7 @@ class Call(Scope):
     def read_inputs(self) -> dict[str, Any]:
         inputs: dict[str, Any] = self.step.inputs(self)
         if self.execution.watcher:
-            self.execution.emit(InputsRead(self.path, self.index, inputs))
+            self.execution.emit(InputsRead(self.path, self.index, inputs, self.item))
         return inputs
 
     def for_item(self, index: int, item: Any) -> "Call":

@@ -106,11 +106,11 @@ async def carry_out(
         if new := sum(key not in stored.cases for key in keys()):
             notices.append(f"The stored baseline lacks {new:,} of these cases.")
     hidden = run.subject.text
-    evaluation = Evaluation(
-        scored, cases, run, judging, [*map(hidden, notices)], [*map(hidden, breaches)], keys
-    )
+    notices, breaches = [*map(hidden, notices)], [*map(hidden, breaches)]
+    held_to = thresholds.in_words(options)
+    evaluation = Evaluation(scored, cases, run, judging, notices, breaches, keys, held_to)
     if Workflow.overseer:
-        Workflow.overseer.scored(run, evaluation.headlines(), evaluation.notices)
+        Workflow.overseer.scored(run, evaluation.headlines(), evaluation.remarks())
     return evaluation
 
 

@@ -31,6 +31,7 @@ class Evaluation:
     notices: list[str]
     breaches: list[str]  # The thresholds that it missed.
     case_keys: Callable[[], Sequence[str]]
+    thresholds: str = ""  # What it was held to, in words.
 
     @property
     def score(self) -> float:
@@ -107,6 +108,14 @@ class Evaluation:
 
     def headlines(self) -> dict[str, str]:
         return {name: scored.headline for name, scored in self.variants.items()}
+
+    def verdict(self) -> list[str]:
+        """A line for each threshold that it missed, else one for all that it met."""
+        met = [f"✓ It reaches {self.thresholds}."] if self.thresholds else []
+        return [f"✕ {breach}" for breach in self.breaches] or met
+
+    def remarks(self) -> list[str]:
+        return [*self.verdict(), *self.notices]
 
     def summary_rows(self) -> list[Row]:
         rows = [scored.figures for scored in self.variants.values()]

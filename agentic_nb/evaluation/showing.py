@@ -9,6 +9,7 @@ from agentic_nb.evaluation.results import Evaluation
 from agentic_nb.printing import aligned, printable
 from agentic_nb.settings.loading import saves_no_data
 from agentic_nb.spec.text import dollars
+from agentic_nb.version import SCORES_MARK
 from agentic_nb.views import captions
 from agentic_nb.views.html import image, page, rows_table
 
@@ -21,13 +22,13 @@ _NOT_SHOWN = ("low", "high", "cases", "tokens", "precision", "recall", "weighted
 
 def as_text(evaluation: Evaluation) -> str:
     tables = (aligned(_cells(rows)) for _, rows in _figures(evaluation))
-    missed = (f"✕ {breach}" for breach in evaluation.breaches)
-    parts = [_heading(evaluation), *tables, "\n".join([*_notices(evaluation), *missed])]
+    remarks = "\n".join([*_notices(evaluation), *evaluation.verdict()])
+    parts = [_heading(evaluation), *tables, remarks]
     return printable("\n\n".join(parts).rstrip())
 
 
 def as_html(evaluation: Evaluation) -> str:
-    marked = [*(f"✕ {breach}" for breach in evaluation.breaches), *_notices(evaluation)]
+    marked = [*evaluation.verdict(), *_notices(evaluation)]
     summary, *graded = _figures(evaluation)
     parts = [
         f"<p><b>{escape(_heading(evaluation))}</b></p>",
@@ -38,7 +39,7 @@ def as_html(evaluation: Evaluation) -> str:
     ]
     if not saves_no_data():
         parts += _details(evaluation)
-    return page("".join(parts))
+    return SCORES_MARK.format(evaluation.run.id) + page("".join(parts))
 
 
 def _notices(evaluation: Evaluation) -> list[str]:

@@ -84,6 +84,16 @@ def _by_key(scored: Scored, keys: Sequence[str]) -> dict[str, float]:
     return {key: fmean(alike[key]) for key in sorted(alike)}
 
 
+def in_words(options: EvaluationOptions) -> str:
+    wanted = {
+        "a score of {:g}": options.get("min_score"),
+        "{:g} in each case": options.get("min_case_score"),
+        "the grade {}": (options.get("min_grade") or "").upper(),
+        "the baseline in {}": Path(options.get("against") or "").name,
+    }
+    return " and ".join(words.format(value) for words, value in wanted.items() if value)
+
+
 def breaches(scored: Scored, options: EvaluationOptions, labels: Sequence[Any]) -> Iterator[str]:
     name = f'"{scored.name}"'
     if scored.is_placeholder and any(map(options.get, ("min_score", "min_case_score", "against"))):

@@ -284,6 +284,7 @@ class InputsRead:
     step: str
     item: int | None
     inputs: Mapping[str, Any]
+    item_value: Any = None
 
 
 @dataclass(slots=True)

@@ -28,6 +28,7 @@ class Exchange:
 @dataclass(slots=True)
 class Trace:
     inputs: Mapping[str, Any] = field(default_factory=dict)
+    item_value: Any = None
     exchanges: list[Exchange] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
@@ -44,7 +45,7 @@ class Trace:
     def apply(self, event: TraceEvent) -> None:
         match event:
             case InputsRead():
-                self.inputs = event.inputs
+                self.inputs, self.item_value = event.inputs, event.item_value
             case ModelAsked():
                 number = self.exchanges[-1].number + 1 if self.exchanges else 1
                 attached = [attachment.name for attachment in event.attachments]

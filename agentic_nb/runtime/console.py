@@ -11,6 +11,7 @@ from agentic_nb import host
 from agentic_nb.events.kinds import (
     Event,
     GateOpened,
+    ItemEnded,
     ModelCalled,
     RunDescribed,
     RunEnded,
@@ -23,7 +24,7 @@ from agentic_nb.spec.edits import with_earlier
 from agentic_nb.spec.text import shorten
 
 _QUIET_SECONDS = 2
-_SECONDS_BETWEEN_FAULTS = 10
+_SECONDS_BETWEEN_FAULTS = _SECONDS_BETWEEN_COUNTS = 10
 _PROMPT = "Approve? y or n, then any comment: "
 _TOOL_PROMPT = "Approve? y, n, or rest to allow it for the rest of this step, then any comment: "
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
@@ -62,10 +63,15 @@ def attend_as_text(run: LiveRun) -> None:
     if not host.is_attended():
         return
     ask_on_stdin(run)
-    is_quiet = True
+    is_quiet, last_count = True, time.monotonic()
 
     def on_event(event: Event) -> None:
-        nonlocal is_quiet
+        nonlocal is_quiet, last_count
+        if isinstance(event, ItemEnded) and time.monotonic() > last_count + _SECONDS_BETWEEN_COUNTS:
+            from agentic_nb.views.terminal import active_line
+
+            last_count = time.monotonic()
+            host.tell(active_line(run.subject, [n for n, s in run.steps.items() if s.is_active]))
         asks = isinstance(event, GateOpened) and run.approvals.is_open(event.gate)
         is_slow = (
             isinstance(event, StepEnded | ModelCalled) and (run.state.seconds or 0) > _QUIET_SECONDS

@@ -232,7 +232,9 @@ def _how_to_resume(run: Run) -> str:
     if not host.shell():
         return f"agentic-nb resume {run.id}"
     edited = f"\nAfter a change to its cell, run that with %%workflow --resume {run.id} instead."
-    return f"%workflow resume {run.id}{'' if run.subject.definition.source.path else edited}"
+    return (
+        f"%workflow resume {run.id} --as run{'' if run.subject.definition.source.path else edited}"
+    )
 
 
 class RunWaiting(RunFailed):

@@ -8,7 +8,7 @@ from typing import Any
 from agentic_nb.errors import Invalid, Problem, WorkflowError
 from agentic_nb.spec.table_files import read_text
 from agentic_nb.store.record import MOST_MB, Found, too_large
-from agentic_nb.version import RECORD_TYPE
+from agentic_nb.version import RECORD_TYPE, SCORES_MARK
 
 
 def records_in(path: Path) -> list[Found]:
@@ -37,12 +37,24 @@ def some_records_in(path: Path) -> list[Found]:
     return found
 
 
+def scores_in(path: Path) -> list[str]:
+    """The HTML that a notebook shows of its evaluations."""
+    start = SCORES_MARK.partition("{")[0]
+    shown = (data.get("text/html") for _, data in _outputs(json.loads(read_text(path))))
+    pages = ("".join(map(str, html)) if isinstance(html, list) else str(html) for html in shown)
+    return [html for html in pages if html.startswith(start)]
+
+
 def _places(path: Path) -> Iterator[tuple[str, Any]]:
     document = json.loads(read_text(path))
     if "cells" not in document:
         yield str(path), document["record"]
-        return
-    for number, cell in enumerate(document["cells"], start=1):
+    for number, data in _outputs(document):
+        if RECORD_TYPE in data:
+            yield f"{path}, cell {number}", data[RECORD_TYPE]
+
+
+def _outputs(document: Any) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, cell in enumerate(document.get("cells", ()), start=1):
         for output in cell.get("outputs", ()):
-            if RECORD_TYPE in output.get("data", ()):
-                yield f"{path}, cell {number}", output["data"][RECORD_TYPE]
+            yield number, dict(output.get("data", ()))

@@ -14,6 +14,7 @@ from agentic_nb.errors import Invalid
 from agentic_nb.spec import frames
 from agentic_nb.spec.text import shorten
 from agentic_nb.views import captions
+from agentic_nb.views.corrections import corrections
 from agentic_nb.views.notices import notices
 from agentic_nb.views.subject import Subject
 from agentic_nb.views.svg import picture
@@ -34,11 +35,14 @@ def still_html(subject: Subject) -> str:
         (gate.path, f"{gate.question}\n{captions.decision_record(decision)}")
         for (_, decision), gate in state.decisions.items()
     )
+    corrected = (
+        entry for step in state.steps.values() for entry in corrections(subject, step, step.outcome)
+    )
     parts = (
         *(f"<p><mark>{escape(subject.text(text))}</mark></p>" for text in notices(subject)),
         _graph(subject),
         _table(subject, "Problems", errors),
-        _table(subject, "Decisions", decisions),
+        _table(subject, "Decisions", [*decisions, *corrected]),
         _table(subject, "Outputs", state.outputs.items()),
     )
     return page(f"<p>{heading}</p>{''.join(parts)}")

@@ -1,5 +1,6 @@
 """Which values the inspector shows for a step, an item or the run, most telling first."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,11 +10,14 @@ from agentic_nb.events.step_state import Items, StepState
 from agentic_nb.events.trace import Trace
 from agentic_nb.events.values import Decision, Outcome, Usage
 from agentic_nb.spec.definition import Definition, Step
-from agentic_nb.spec.table_edits import changed_cells, is_table
+from agentic_nb.spec.text import to_text
 from agentic_nb.views import captions
+from agentic_nb.views.corrections import corrections
 from agentic_nb.views.subject import Subject
 
 ITEMS = "Items"
+
+_MOST_LABELS, _SHOWN_LABELS, _LONGEST_LABEL = 200, 8, 80
 
 Sections = dict[str, Mapping[str, Any]]  # By title, then by label.
 
@@ -51,9 +55,9 @@ def step_sections(
     written = owner.document
     return {
         "Error": _error(outcome),
-        "Decision": _decision(outcome) | dict(_corrected(subject, state, outcome)),
+        "Decision": _decision(outcome) | dict(corrections(subject, state, outcome)),
         "Escalated": _table(state.of_item("escalations", item), _handoff_row),
-        ITEMS: {"": _item_rows(state, state.items)} if state.items and item is None else {},
+        ITEMS: dict(_items(state, state.items)) if state.items and item is None else {},
         "Outputs": _outputs(outcome),
         "Verification": _table(state.of_item("checks", item), _check_row),
         "Prompt and reply": dict(_conversation(subject, trace)),
@@ -79,18 +83,6 @@ def _error(outcome: Outcome) -> dict[str, str]:
 def _decision(outcome: Outcome) -> dict[str, str]:
     decision = outcome.decision
     return {"": captions.decision_record(decision)} if isinstance(decision, Decision) else {}
-
-
-def _corrected(subject: Subject, state: StepState, outcome: Outcome) -> Iterator[tuple[str, Any]]:
-    """Each cell that a person changed, with what it held before."""
-    if not (isinstance(outcome.decision, Decision) and (names := outcome.decision.edited)):
-        return
-    gates = (gate for gate in subject.state.decisions.values() if gate.path == state.path)
-    shown = {name: value for gate in gates for name, value in gate.content.items()}
-    for name in names:
-        before, after = shown.get(name), (outcome.outputs or {}).get(name)
-        if is_table(before) and is_table(after) and (cells := changed_cells(before, after)):
-            yield f"Corrections to {name}", cells
 
 
 def _outputs(outcome: Outcome) -> Mapping[str, Any]:
@@ -180,12 +172,33 @@ def _printed(subject: Subject, trace: Trace) -> Iterator[tuple[str, Any]]:
     yield from ((f"Plot {number}", image) for number, image in enumerate(trace.images, start=1))
 
 
+def _items(step: StepState, items: Items) -> Iterator[tuple[str, Any]]:
+    answers = [outcome.outputs for outcome in items.outcomes if outcome.outputs]
+    if answers and (tallies := [line for name in answers[0] if (line := _tally(name, answers))]):
+        yield "How often", "\n".join(tallies)
+    yield "", _item_rows(step, items)
+
+
+def _tally(name: str, answers: Sequence[Mapping[str, Any]]) -> str | None:
+    """Of an output that is a label. A batch that leans to one is a sign of a poor prompt."""
+    counts: Counter[str | bool] = Counter()
+    for outputs in answers:
+        if not isinstance(label := outputs.get(name), str | bool):
+            return None
+        counts[label] += 1
+        if len(counts) > min(_MOST_LABELS, len(answers) / 2) or len(str(label)) > _LONGEST_LABEL:
+            return None
+    shown = [f"{to_text(label)} {count:,}" for label, count in counts.most_common(_SHOWN_LABELS)]
+    return f"{name}: {' · '.join(shown)}{' · …' * (len(counts) > len(shown))}"
+
+
 def _item_rows(step: StepState, items: Items) -> "_Rows":
     def row(index: int) -> dict[str, Any]:
         outcome, usage = items.outcomes[index], items.usage[index]
-        has_begun = outcome.status is PENDING and index in (step.traces or ())
-        status = RUNNING if has_begun else outcome.status
-        cells = {
+        trace = (step.traces or {}).get(index)
+        status = RUNNING if trace and outcome.status is PENDING else outcome.status
+        cells = {"item": trace.item_value} if trace and trace.item_value is not None else {}
+        cells |= {
             "status": f"{captions.SYMBOLS[status]} {status}{', reused' * (index in items.reused)}",
             "time": captions.duration(items.seconds[index] or None),
             "result": outcome.error or ("" if outcome.outputs is None else outcome.result),

@@ -82,7 +82,7 @@ def _sample(subject: Subject) -> str:
     cap = subject.definition.budget
     amounts = zip(cap or (), (whole.cost, whole.tokens, whole.calls), strict=False)
     is_over = any(limit is not None and (amount or 0) > limit for limit, amount in amounts)
-    return notice + " That is over its budget." * is_over
+    return notice + " Its budget would not cover that." * is_over
 
 
 def _some(parts: Sequence[str], separator: str) -> str:

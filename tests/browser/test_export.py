@@ -1,10 +1,12 @@
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import agentic_nb
+from agentic_nb.commands.outputs import saved_output
 from tests.support.commands import in_process
 from tests.support.workflows import load, write
 
@@ -88,3 +90,24 @@ def test_the_export_is_a_whole_canvas_with_the_network_off(browser, exported, mo
     without_scripts.goto(path.absolute().as_uri())
     expect(without_scripts.get_by_alt_text("label: succeeded")).to_be_visible()
     without_scripts.close()
+
+
+def test_a_notebooks_export_has_each_workflow_and_the_scores(browser, exported, setenv):
+    cases = [{"word": "a", "o": "in a"}, {"word": "b", "o": "PRIVATE"}]
+    result = agentic_nb.evaluate(load(CHILD + "outputs: {o: '${steps.inner.result}'}"), cases)
+    bundles = [saved_output(run, Path()) for run in (exported, result.run)]
+    bundles.append({"text/html": result._repr_html_() + "<script>top.hit=1</script></iframe>"})
+    outputs = [nbformat.v4.new_output("display_data", bundle) for bundle in bundles]
+    cell = nbformat.v4.new_code_cell(outputs=outputs)
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), "n.ipynb")
+    page = browser.new_page()
+    page.goto(agentic_nb.export("n.ipynb").absolute().as_uri())
+    expect(page.locator(".anb-header .anb-name")).to_have_text(["report", result.run.name])
+    expect(page.frame_locator("iframe").locator("body")).to_contain_text("0.500")
+    fits = "frame => frame.clientHeight === frame.contentDocument.body.scrollHeight"
+    assert page.locator("iframe").evaluate(fits)
+    assert page.evaluate("window.hit") is None
+    page.close()
+    assert "PRIVATE" not in agentic_nb.export("n.ipynb#report").read_text()
+    setenv(AGENTIC_RECORD="picture")
+    assert "PRIVATE" not in agentic_nb.export("n.ipynb").read_text()

@@ -192,11 +192,13 @@ def test_a_threshold_fails_the_cell_and_the_job_also_in_a_replay(model, monkeypa
         Path("n.ipynb"),
         f"%%workflow --define\n{ASK}",
         "import agentic_nb\ncases = [{'q': 'x', 'o': 'hm'}]\nloud = {'loud': {'prompt': 'Hey'}}",
-        "assert agentic_nb.evaluate('ask', cases).score == 1",
+        "assert agentic_nb.evaluate('ask', cases, min_score=0.9).score == 1",
         "%workflow eval ask $cases --variants $loud --scorer '{rubric: Kind?}' --min-score 0.6",
     )
     first = in_process("run n.ipynb -o out.ipynb --summary summary.md")
-    assert "| `baseline` | `1.000 (" in Path("summary.md").read_text()
+    summary = Path("summary.md").read_text()
+    assert "| `baseline` | `1.000 (" in summary
+    assert ("✓ It reaches a score of 0.9." in summary, '✕ "' in summary) == (True, True)
     monkeypatch.delenv("AGENTIC_MODEL")
     again = in_process("run n.ipynb -o again.ipynb --replay out.ipynb")
     for done in (first, again):

@@ -134,6 +134,15 @@ def test_an_interrupt_stops_the_run_and_leaves_the_kernel_usable(kernel, cell):
     assert kernel.value("print(run.status if run else 'cancelled')") == "cancelled"
 
 
+def test_a_long_batch_from_python_says_how_far_it_is(kernel):
+    ran = kernel.run(
+        "from unittest import mock\n"
+        "with mock.patch('agentic_nb.runtime.console._SECONDS_BETWEEN_COUNTS', -1):\n"
+        "    agentic_nb.loads('steps: [{name: a, for_each: [1, 2], assert: true}]').run()"
+    )
+    assert "1/2 done" in ran.text
+
+
 def test_a_plain_cell_can_be_interrupted_after_a_run(kernel):
     assert not kernel.run("%%workflow\nsteps: [{name: a, assert: true}]").error
     running = kernel.start("print('started', flush=True); [time.sleep(0.1) for _ in range(300)]")

@@ -1,11 +1,17 @@
 """A recorded decision is data. It never sets anything real going."""
 
 import asyncio
+import re
+from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 
 import agentic_nb
+from agentic_nb.commands.outputs import saved_output
+from tests.support.commands import in_process
+from tests.support.kernels import write_notebook
 from tests.support.workflows import load, next_gate, recorded, replayed, start, statuses, write
 
 GATED = """
@@ -190,3 +196,22 @@ def test_a_tolerated_rejection_sets_no_python_step_going():
     """
     assert decided(text, verdict="reject").steps["drop"].status == "succeeded"
     assert replayed(text).status == "waiting"
+
+
+def test_a_notebook_shows_its_corrections_and_a_live_run_says_that_it_lacks_them():
+    rows = [{"label": "bug"}] * 30
+    first = decided(PYTHON, {"text": rows}, edits={"text": {(25, "label"): "billing"}})
+    bundle = saved_output(first, Path())
+    assert "25 label bug billing" in re.sub("(<[^>]*>)+", " ", bundle["text/html"])
+    write_notebook("n.ipynb", f"echo, text = lambda value: value, {rows}", f"%%workflow{PYTHON}")
+    notebook = nbformat.read("n.ipynb", 4)
+    notebook.cells[-1].outputs = [nbformat.v4.new_output("display_data", bundle)]
+    Path("kept").mkdir()
+    for path in ("n.ipynb", "kept/n.ipynb"):
+        nbformat.write(notebook, path)
+    live = in_process("run n.ipynb --approve gate")
+    assert 'corrections at "gate", which this run leaves out' in live.stderr
+    assert "corrections" not in in_process("run n.ipynb --approve gate --replay n.ipynb").stderr
+    assert agentic_nb.read_runs("n.replay.ipynb")[0].outputs["after"][25] == {"label": "billing"}
+    with pytest.raises(agentic_nb.RunFailed, match=r"not in kept/n\.ipynb"):
+        load(TOOL).run(approve="gate", replay=Path("kept/n.ipynb").absolute())

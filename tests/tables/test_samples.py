@@ -60,7 +60,7 @@ def test_a_forecast_follows_items_through_later_steps_and_children():
     """
     trial = load(text).run(sample=2)
     assert (trial.usage.calls, trial.forecast.calls) == (2 + 2 * 2, 20 + 20 * 6)
-    assert "That is over its budget" in trial._repr_html_()
+    assert "Its budget would not cover that" in trial._repr_html_()
 
 
 def test_time_is_forecast_in_waves():

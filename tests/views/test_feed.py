@@ -54,6 +54,16 @@ def test_a_large_table_travels_a_page_at_a_time(table):
     assert texts(fetched(feed, page, offset=99_999)) == [["99999"]]
 
 
+async def test_a_batch_lists_its_items_and_how_often_each_label_came():
+    text = "steps: [{name: a, for_each: '${range(7)}', python: f, inputs: {n: '${item}'}}]"
+    started = start(text, f=lambda n: {"size": "big" if n > 1 else "small", "text": f"No. {n}"})
+    started.watch(feed := looking(started, selected="a"))
+    await started.task
+    tally, items = feed.update().detail.sections[0].pages
+    assert tally.text == "size: big 5 · small 2"
+    assert (items.columns[0], [row[0] for row in texts(items)]) == ("item", list("0123456"))
+
+
 def test_every_part_of_a_value_can_be_reached():
     long_text = "x" * 50_000 + "the end"
     feed, page = first_page([{f"c{n}": n for n in range(70)} | {"c1": long_text}])

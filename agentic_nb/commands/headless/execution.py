@@ -1,8 +1,10 @@
 """A notebook while it is executed: its cells, what its kernel tells, and what is saved of it."""
 
 import asyncio
+import contextlib
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,6 +19,7 @@ from agentic_nb.commands.headless.job import (
 from agentic_nb.commands.headless.parameters import Parameters, as_code, inject
 from agentic_nb.commands.headless.scrubbing import Scrubber
 from agentic_nb.errors import Problem, WorkflowError
+from agentic_nb.events.kinds import without_items
 from agentic_nb.events.status import CANCELLED, FAILED, SUCCEEDED, Status
 
 _SECONDS_BETWEEN_SAVES = 5
@@ -57,6 +60,9 @@ class Execution:
             from agentic_nb.store.record_files import some_records_in
 
             some_records_in(Path(job.replay).expanduser())
+        elif job.approve and not (job.resume or os.getenv("AGENTIC_REPLAY")):
+            for line in _corrections_left_out(job):
+                progress.tell(line)
         self.scrubber = Scrubber(self.values[name] for name in self._secrets)
         _clear(self._notebook)
         self._injected = inject(self._notebook) if self.values else None
@@ -126,6 +132,23 @@ class Execution:
             self._not_redone.discard(ended["id"])
             if ended["status"] != SUCCEEDED:
                 self._last_status = Status(ended["status"])
+
+
+def _corrections_left_out(job: NotebookJob) -> Iterator[str]:
+    from agentic_nb.store.record_files import records_in
+
+    with contextlib.suppress(WorkflowError):  # This run needs none of those records.
+        if not (records := records_in(job.source)):
+            return
+        from agentic_nb.runtime.recorded import RecordedRun
+
+        decided = (entry for each in records for entry in RecordedRun(each).state.decisions)
+        edited = {without_items(path) for path, decision in decided if decision.edited}
+        for gate in sorted(edited & set(job.approve)):
+            yield (
+                f'{job.source.name} has corrections at "{gate}", which this run leaves out. '
+                f"To keep them, add --replay {job.source}."
+            )
 
 
 def _require(withheld: list[str], job: NotebookJob) -> None:

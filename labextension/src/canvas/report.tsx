@@ -14,6 +14,15 @@ async function unpacked(base64: string): Promise<Frozen> {
   return new Response(text).json();
 }
 
-const frozen = await unpacked(document.getElementById("run")?.textContent ?? "");
-const canvas = document.getElementById("canvas");
-if (canvas) render(<Canvas store={frozenStore(frozen)} />, canvas);
+for (const frame of document.querySelectorAll("iframe")) {
+  const fit = () => {
+    frame.style.height = `${frame.contentDocument?.body?.scrollHeight}px`;
+  };
+  frame.addEventListener("load", fit);
+  addEventListener("resize", fit);
+  fit();
+}
+
+for (const canvas of document.querySelectorAll<HTMLElement>(".anb-live")) {
+  render(<Canvas store={frozenStore(await unpacked(canvas.dataset.run ?? ""))} />, canvas);
+}

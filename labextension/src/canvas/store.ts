@@ -82,7 +82,8 @@ export class Store {
     if (!this.run?.is_active) return;
     const remedy = `run the cells that define its functions, then %workflow resume ${this.run.id}`;
     const notices = [...this.run.notices, `The kernel stopped. To go on, ${remedy} --as run`];
-    this.run = { ...this.run, status: "interrupted", is_active: false, notices };
+    const summary = this.run.summary.replace(/ (running|waiting)\b/g, " interrupted");
+    this.run = { ...this.run, status: "interrupted", is_active: false, summary, notices };
     for (const [path, step] of this.steps) {
       const wasActive = step.status === "running" || step.status === "waiting";
       if (wasActive) this.steps.set(path, { ...step, status: "interrupted", pace: "" });
