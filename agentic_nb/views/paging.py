@@ -33,14 +33,20 @@ def page_of(subject: Subject, label: str, value: Any, place: Place) -> Page:
         text, size = subject.text(value), _PAGE_CHARACTERS
         part = text[place.offset : place.offset + size]
         return Page(place=place, label=label, kind="text", total=len(text), size=size, text=part)
-    rows = _rows(value, place.offset)
+    if words := place.words.casefold().split():
+        found = _rows_with(words, subject, value)
+        total, positions = len(found), found[place.offset : place.offset + _PAGE_ROWS]
+        rows = [_rows(value, position, 1)[0] for position in positions]
+    else:
+        total, positions, rows = len(fields_of(value) or value), [], _rows(value, place.offset)
     columns = _columns(rows) if rows else list(getattr(value, "columns", ()))[:_MOST_COLUMNS]
     names = [subject.text(column) for column in columns[:_MOST_COLUMNS]]
     return Page(
         place=place,
         label=label,
         kind="table",
-        total=len(fields_of(value) or value),
+        total=total,
+        positions=positions,
         size=_PAGE_ROWS,
         columns=[*names, "other columns"] if len(columns) > _MOST_COLUMNS else names,
         rows=[[_cell(subject, cell) for cell in _cells(row, columns)] for row in rows],
@@ -86,8 +92,15 @@ def _reads_as_table(value: Any) -> bool:
     return has_records or not _is_small(value)
 
 
-def _rows(value: Any, start: int) -> list[Row]:
-    stop = start + _PAGE_ROWS
+def _rows_with(words: list[str], subject: Subject, table: Any) -> list[int]:
+    """They are searched as they are shown, or a match could give a secret away."""
+    rows = _rows(table, 0, len(table))
+    texts = (subject.redact("\n".join(map(to_text, row.values()))).casefold() for row in rows)
+    return [position for position, text in enumerate(texts) if all(w in text for w in words)]
+
+
+def _rows(value: Any, start: int, count: int = _PAGE_ROWS) -> list[Row]:
+    stop = start + count
     if (fields := fields_of(value)) is not None:
         return [{"key": key, "value": entry} for key, entry in islice(fields.items(), start, stop)]
     if frames.has_rows(value):

@@ -85,6 +85,7 @@ class Place(_Wire):
     value: str
     inside: list[CellAddress] = Field(default_factory=list)
     offset: int = Field(default=0, ge=0)
+    words: str = Field(default="", max_length=200)  # Only a table's rows that have them all.
 
 
 class Page(_Wire):
@@ -96,6 +97,7 @@ class Page(_Wire):
     text: str = ""
     columns: list[str] = Field(default_factory=list)
     rows: list[list[Cell]] = Field(default_factory=list)
+    positions: list[int] = Field(default_factory=list)  # Of the rows, if `words` chose them.
 
 
 class Section(_Wire):

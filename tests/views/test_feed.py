@@ -64,6 +64,17 @@ async def test_a_batch_lists_its_items_and_how_often_each_label_came():
     assert (items.columns[0], [row[0] for row in texts(items)]) == ("item", list("0123456"))
 
 
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, list])
+def test_rows_are_found_by_all_their_words_but_never_by_a_secret(table, setenv):
+    setenv(OPENAI_API_KEY=(key := "sk-finch-0123456789abcdef"))
+    rows = [{"text": f"Straße {key}", "kind": "odd" if n % 2 else "even"} for n in range(50)]
+    feed, page = first_page(table(rows))
+    found = fetched(feed, page, words=" STRASSE  odd", offset=20)
+    assert (found.total, found.positions) == (25, [41, 43, 45, 47, 49])
+    assert texts(found) == [["Straße [redacted]", "odd"]] * 5
+    assert [fetched(feed, page, words=word).total for word in ("finch", "kind")] == [0, 0]
+
+
 def test_every_part_of_a_value_can_be_reached():
     long_text = "x" * 50_000 + "the end"
     feed, page = first_page([{f"c{n}": n for n in range(70)} | {"c1": long_text}])

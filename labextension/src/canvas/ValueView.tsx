@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
 import type { Store } from "./store";
 import type { Page, Place } from "./wire";
 
 const JUMPS_FROM = 30;
+const TYPING_MS = 250; // A search goes through the whole table, so it waits for a pause.
 
 interface Props {
   store: Store;
@@ -23,9 +25,11 @@ export function ValueView({ store, first, onPickRow, drawCell }: Props) {
     go({ inside: place.inside.slice(0, -1), offset: row - (row % first.size) });
   };
   const range = `${count(place.offset + 1)}–${count(Math.min(place.offset + size, total))}`;
+  const isSearchable = drawCell && !cell && first.total > first.size;
+  const unit = place.words ? "Matches" : page.kind === "table" ? "Rows" : "Characters";
   return (
     <figure class="anb-value" aria-label={label || undefined}>
-      {(label || cell || total > size) && (
+      {(label || cell || total > size || isSearchable) && (
         <figcaption class="anb-row">
           <span class="anb-grow">{cell ? `${label} · in row ${cell.row}` : label}</span>
           {cell && (
@@ -33,10 +37,12 @@ export function ValueView({ store, first, onPickRow, drawCell }: Props) {
               Back
             </button>
           )}
+          {isSearchable && <Search words={place.words} go={go} />}
+          {place.words && total <= size && <span>{`${total} of ${count(first.total)} rows`}</span>}
           {total > size && (
             <>
-              <span>{`${page.kind === "table" ? "Rows" : "Characters"} ${range} of ${count(total)}`}</span>
-              {page.kind === "table" && total > JUMPS_FROM && (
+              <span>{`${unit} ${range} of ${count(total)}`}</span>
+              {unit === "Rows" && total > JUMPS_FROM && (
                 <input
                   class="anb-jump"
                   aria-label="Go to row"
@@ -77,12 +83,30 @@ export function ValueView({ store, first, onPickRow, drawCell }: Props) {
   );
 }
 
+function Search({ words, go }: { words: string; go: TableProps["go"] }) {
+  const timer = useRef<number | undefined>(undefined);
+  return (
+    <input
+      type="search"
+      aria-label="Find rows"
+      placeholder="Find rows"
+      maxLength={200}
+      defaultValue={words}
+      onInput={({ currentTarget }) => {
+        const change = { words: currentTarget.value.trim(), offset: 0 };
+        clearTimeout(timer.current);
+        timer.current = setTimeout(() => go(change), TYPING_MS);
+      }}
+    />
+  );
+}
+
 interface TableProps extends Pick<Props, "onPickRow" | "drawCell"> {
   page: Page;
   go: (change: Partial<Place>) => void;
 }
 
-function Table({ page: { place, columns, rows }, go, onPickRow, drawCell }: TableProps) {
+function Table({ page: { place, columns, rows, positions }, go, onPickRow, drawCell }: TableProps) {
   return (
     <div class="anb-table">
       <table>
@@ -98,7 +122,7 @@ function Table({ page: { place, columns, rows }, go, onPickRow, drawCell }: Tabl
         </thead>
         <tbody>
           {rows.map((cells, position) => {
-            const row = place.offset + position;
+            const row = positions[position] ?? place.offset + position;
             return (
               <tr key={row}>
                 <th scope="row">
@@ -118,7 +142,7 @@ function Table({ page: { place, columns, rows }, go, onPickRow, drawCell }: Tabl
                         type="button"
                         class="anb-link anb-more"
                         onClick={() =>
-                          go({ inside: [...place.inside, { row, column }], offset: 0 })
+                          go({ inside: [...place.inside, { row, column }], offset: 0, words: "" })
                         }
                       >
                         Show all

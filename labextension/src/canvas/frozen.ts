@@ -36,7 +36,7 @@ export function frozenStore({ first, scenes, details, pages }: Frozen): Store {
   function detail({ selected, item }: Look): Detail | null {
     if (selected === null) return null;
     const whole = detailOf.get(detailKey(selected, null));
-    const page = { ...leftOut({ value: "", inside: [], offset: 0 }), total: 1 };
+    const page = { ...leftOut({ value: "", inside: [], offset: 0, words: "" }), total: 1 };
     const sections = [{ title: "Left out", pages: [page], lists_items: false }];
     const missing = { path: selected, description: "", items: whole?.items ?? 0, item, sections };
     return detailOf.get(detailKey(selected, item)) ?? missing;
@@ -74,5 +74,6 @@ function leftOut(place: Place): Page {
     text,
     columns: [],
     rows: [],
+    positions: [],
   };
 }

@@ -106,6 +106,7 @@ export interface Page {
   text: string;
   columns: string[];
   rows: Cell[][];
+  positions: number[];
 }
 /**
  * Part of a value. `inside` leads to a cell of it, a cell of that cell, and so on.
@@ -114,6 +115,7 @@ export interface Place {
   value: string;
   inside: CellAddress[];
   offset: number;
+  words: string;
 }
 export interface CellAddress {
   row: number;
