@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from agentic_nb.events.kinds import InputsRead, ModelAsked, Printed, ReplyGrew
@@ -10,7 +11,7 @@ from agentic_nb.events.values import Image
 TraceEvent = InputsRead | ModelAsked | ReplyGrew | Printed
 
 _KEPT_EXCHANGES = 20
-_KEPT_IMAGES = 10
+_KEPT_IMAGES = _KEPT_CELLS = 10
 _KEPT_CHARACTERS = 200_000
 
 
@@ -45,7 +46,7 @@ class Trace:
     def apply(self, event: TraceEvent) -> None:
         match event:
             case InputsRead():
-                self.inputs, self.item_value = event.inputs, event.item_value
+                self.inputs, self.item_value = event.inputs, _first_cells(event.item_value)
             case ModelAsked():
                 number = self.exchanges[-1].number + 1 if self.exchanges else 1
                 attached = [attachment.name for attachment in event.attachments]
@@ -63,3 +64,9 @@ class Trace:
             case Printed(output=str(text)) if not self.printed_too_much:
                 self.printed.append(text[: _KEPT_CHARACTERS - self.printed_length])
                 self.printed_length += len(text)
+
+
+def _first_cells(item: Any) -> Any:
+    """A wide frame's rows are made one by one, and would not all fit in memory."""
+    is_wide = type(item) is dict and len(item) > _KEPT_CELLS
+    return dict(islice(item.items(), _KEPT_CELLS)) | {"…": "…"} if is_wide else item

@@ -231,10 +231,9 @@ def _how_to_resume(run: Run) -> str:
         return f"agentic-nb resume {run.id if is_noted else 'EXECUTED_NOTEBOOK'}"
     if not host.shell():
         return f"agentic-nb resume {run.id}"
-    edited = f"\nAfter a change to its cell, run that with %%workflow --resume {run.id} instead."
-    return (
-        f"%workflow resume {run.id} --as run{'' if run.subject.definition.source.path else edited}"
-    )
+    as_it_was = f"%workflow resume {run.id} --as run"
+    edited = f"After a change to its cell, run that with %%workflow --resume {run.id} instead."
+    return as_it_was if run.subject.definition.source.path else f"{as_it_was}\n{edited}"
 
 
 class RunWaiting(RunFailed):

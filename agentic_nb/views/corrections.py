@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentic_nb.events.step_state import StepState
 from agentic_nb.events.values import Decision, Outcome
 from agentic_nb.spec.table_edits import changed_cells, is_table
 from agentic_nb.views.subject import Subject
 
 
-def corrections(subject: Subject, state: StepState, outcome: Outcome) -> Iterator[tuple[str, Any]]:
+def corrections(subject: Subject, path: str, outcome: Outcome) -> Iterator[tuple[str, Any]]:
     if not (isinstance(outcome.decision, Decision) and (names := outcome.decision.edited)):
         return
-    gates = (gate for gate in subject.state.decisions.values() if gate.path == state.path)
+    gates = (gate for gate in subject.state.decisions.values() if gate.path == path)
     shown = {name: value for gate in gates for name, value in gate.content.items()}
     for name in names:
         before, after = shown.get(name), (outcome.outputs or {}).get(name)

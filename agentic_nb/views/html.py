@@ -36,7 +36,7 @@ def still_html(subject: Subject) -> str:
         for (_, decision), gate in state.decisions.items()
     )
     corrected = (
-        entry for step in state.steps.values() for entry in corrections(subject, step, step.outcome)
+        entry for name, s in state.steps.items() for entry in corrections(subject, name, s.outcome)
     )
     parts = (
         *(f"<p><mark>{escape(subject.text(text))}</mark></p>" for text in notices(subject)),

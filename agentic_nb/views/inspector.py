@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from agentic_nb.events.kinds import Checked, Escalated, Flagged, ModelCalled, ToolCalled
+from agentic_nb.events.kinds import Checked, Escalated, Flagged, ModelCalled, ToolCalled, item_path
 from agentic_nb.events.status import PENDING, RUNNING
 from agentic_nb.events.step_state import Items, StepState
 from agentic_nb.events.trace import Trace
@@ -53,11 +53,12 @@ def step_sections(
     outcome = state.items.outcomes[item] if state.items and item is not None else state.outcome
     trace = (state.traces or {}).get(item) or Trace()
     written = owner.document
+    corrected = corrections(subject, item_path(state.path, item), outcome)
     return {
         "Error": _error(outcome),
-        "Decision": _decision(outcome) | dict(corrections(subject, state, outcome)),
+        "Decision": _decision(outcome) | dict(corrected),
         "Escalated": _table(state.of_item("escalations", item), _handoff_row),
-        ITEMS: dict(_items(state, state.items)) if state.items and item is None else {},
+        ITEMS: _items(state, state.items) if state.items and item is None else {},
         "Outputs": _outputs(outcome),
         "Verification": _table(state.of_item("checks", item), _check_row),
         "Prompt and reply": dict(_conversation(subject, trace)),
@@ -172,11 +173,10 @@ def _printed(subject: Subject, trace: Trace) -> Iterator[tuple[str, Any]]:
     yield from ((f"Plot {number}", image) for number, image in enumerate(trace.images, start=1))
 
 
-def _items(step: StepState, items: Items) -> Iterator[tuple[str, Any]]:
+def _items(step: StepState, items: Items) -> dict[str, Any]:
     answers = [outcome.outputs for outcome in items.outcomes if outcome.outputs]
-    if answers and (tallies := [line for name in answers[0] if (line := _tally(name, answers))]):
-        yield "How often", "\n".join(tallies)
-    yield "", _item_rows(step, items)
+    tallies = (_tally(name, answers) for name in answers[0]) if answers else ()
+    return {"; ".join(filter(None, tallies)): _item_rows(step, items)}
 
 
 def _tally(name: str, answers: Sequence[Mapping[str, Any]]) -> str | None:

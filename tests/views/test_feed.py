@@ -10,7 +10,7 @@ import pytest
 from agentic_nb.events.kinds import ChildStarted
 from agentic_nb.views.feed import Feed
 from agentic_nb.views.wire import Look, Place
-from tests.support.workflows import load, run, start, until, write
+from tests.support.workflows import load, next_gate, run, start, until, write
 
 
 def looking(drawn, **view):
@@ -59,8 +59,8 @@ async def test_a_batch_lists_its_items_and_how_often_each_label_came():
     started = start(text, f=lambda n: {"size": "big" if n > 1 else "small", "text": f"No. {n}"})
     started.watch(feed := looking(started, selected="a"))
     await started.task
-    tally, items = feed.update().detail.sections[0].pages
-    assert tally.text == "size: big 5 · small 2"
+    [items] = feed.update().detail.sections[0].pages
+    assert items.label == "size: big 5 · small 2"
     assert (items.columns[0], [row[0] for row in texts(items)]) == ("item", list("0123456"))
 
 
@@ -73,6 +73,15 @@ def test_rows_are_found_by_all_their_words_but_never_by_a_secret(table, setenv):
     assert (found.total, found.positions) == (25, [41, 43, 45, 47, 49])
     assert texts(found) == [["Straße [redacted]", "odd"]] * 5
     assert [fetched(feed, page, words=word).total for word in ("finch", "kind")] == [0, 0]
+
+
+async def test_an_items_gate_lists_its_corrections():
+    gate = "approval: OK?, editable: true, inputs: {rows: [{n: '${item}'}]}"
+    started = start(f"steps: [{{name: a, for_each: [5], {gate}}}]")
+    started.approve((await next_gate(started)).path, edits={"rows": {(0, "n"): 6}})
+    await started.task
+    decision = looking(started, selected="a", item=0).update().detail.sections[0]
+    assert texts(decision.pages[1]) == [["0", "n", "5", "6"]]
 
 
 def test_every_part_of_a_value_can_be_reached():
