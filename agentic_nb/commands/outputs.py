@@ -77,7 +77,7 @@ def _contents(run: Run) -> str:
     unanswered = Counter(e.kind for e in requests if (e.step, e.item, e.key) not in answered)
     asked = (
         f"{count:,} {_NOUNS[kind][count > 1]}"
-        + f" ({unanswered[kind]:,} unanswered)" * (kind in unanswered)
+        + f" ({unanswered[kind]:,} with no usable answer)" * (kind in unanswered)
         for kind, count in Counter(e.kind for e in requests).items()
     )
     parts = ["the definition", "inputs (tables as hashes)", "results", *asked, "timings", "usage"]

@@ -21,48 +21,61 @@ PLAIN = (str, int, float, type(None))
 
 
 async def remember(journal: Journal, call: Call, gate: Gate, edits: Mapping[str, Any]) -> None:
-    def entries_of(name: str, table: Any, cells: Any) -> list[list[Any]]:
-        if not set(columns_of(table)) - made - {column for _, column in cells}:
-            return []  # Nothing in a row says what it is about.
-        keys = _row_keys(table, made)
-        return [
-            [name, keys[row], column, value]
-            for (row, column), value in cells.items()
-            if isinstance(column, PLAIN) and isinstance(value, PLAIN)
-            if call.execution.redact(text := f"{column} {value}") == text
-        ]
-
-    def entries() -> list[list[Any]]:
-        tables = (name for name in edits if are_cells(edits[name]) and is_table(gate.content[name]))
-        return [
-            each for name in tables for each in entries_of(name, gate.content[name], edits[name])
-        ]
-
-    made = _made_columns(call)
     if edits or gate.earlier:  # Whoever was not offered them has not undone them.
-        journal.cache.put(_key(journal, call), await start_in_thread(entries).result())
+        made = _made_columns(call)
+        job = start_in_thread(lambda: _entries(call, made, gate.content, edits))
+        journal.cache.put(_key(journal, call), await job.result())
 
 
 async def recall(journal: Journal, call: Call, gate: Gate) -> tuple[Correction, ...]:
-    def in_place(entries: list[list[Any]]) -> tuple[Correction, ...]:
-        tables = {name for name, *_ in entries if is_table(gate.content.get(name))}
-        columns = {name: columns_of(gate.content[name]) for name in tables}
-        rows = {
-            (name, key): row
-            for name in tables
-            for row, key in enumerate(_row_keys(gate.content[name], made))
-        }
-        return tuple(
-            Correction(name, rows[name, key], column, value)
-            for name, key, column, value in entries
-            if (name, key) in rows and column in columns[name]
-            if value is None or column not in gate.choices or is_among(value, gate.choices[column])
-        )
-
     made = _made_columns(call)
     may_reuse = journal.past or journal.cache.policy.reuses_replies
     entries = may_reuse and journal.cache.get(_key(journal, call))
-    return await start_in_thread(lambda: in_place(entries)).result() if entries else ()
+    return await start_in_thread(lambda: _in_place(gate, made, entries)).result() if entries else ()
+
+
+async def carried_over(
+    call: Call, gate: Gate, content: Mapping[str, Any], edits: Mapping[str, Any]
+) -> tuple[Correction, ...]:
+    """Of the edits that were made to other content, those whose rows the gate still shows."""
+    made = _made_columns(call)
+    job = start_in_thread(lambda: _in_place(gate, made, _entries(call, made, content, edits)))
+    return await job.result()
+
+
+def _entries(
+    call: Call, made: set[Any], content: Mapping[str, Any], edits: Mapping[str, Any]
+) -> list[list[Any]]:
+    entries = []
+    for name, cells in edits.items():
+        if not (are_cells(cells) and is_table(table := content.get(name))):
+            continue
+        if not set(columns_of(table)) - made - {column for _, column in cells}:
+            continue  # Nothing in a row says what it is about.
+        keys = _row_keys(table, made)
+        entries += [
+            [name, keys[row], column, value]
+            for (row, column), value in cells.items()
+            if 0 <= row < len(keys) and isinstance(column, PLAIN) and isinstance(value, PLAIN)
+            if call.execution.redact(text := f"{column} {value}") == text
+        ]
+    return entries
+
+
+def _in_place(gate: Gate, made: set[Any], entries: list[list[Any]]) -> tuple[Correction, ...]:
+    tables = {name for name, *_ in entries if is_table(gate.content.get(name))}
+    columns = {name: columns_of(gate.content[name]) for name in tables}
+    rows = {
+        (name, key): row
+        for name in tables
+        for row, key in enumerate(_row_keys(gate.content[name], made))
+    }
+    return tuple(
+        Correction(name, rows[name, key], column, value)
+        for name, key, column, value in entries
+        if (name, key) in rows and column in columns[name]
+        if value is None or column not in gate.choices or is_among(value, gate.choices[column])
+    )
 
 
 def _key(journal: Journal, call: Call) -> str:

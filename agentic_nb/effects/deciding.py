@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from agentic_nb.effects.asking import ApplyEdits, Asker, content_hash
-from agentic_nb.effects.corrections import PLAIN
+from agentic_nb.effects.corrections import PLAIN, carried_over
 from agentic_nb.effects.stand_ins import python_below
 from agentic_nb.effects.tape import Question, Recorded, Tape
 from agentic_nb.engine.call import Call
@@ -16,6 +16,7 @@ from agentic_nb.errors import Invalid
 from agentic_nb.events.kinds import Reused
 from agentic_nb.events.values import Correction, Gate
 from agentic_nb.guard.approvals import Answer, Content
+from agentic_nb.spec.edits import with_earlier
 from agentic_nb.spec.table_edits import are_cells
 
 
@@ -42,7 +43,8 @@ class Deciding:
 
     async def _in_replay(self, gate: Gate, question: Question) -> tuple[Gate, Answer | None]:
         if (recorded := await self._recorded(gate, question)) is None:
-            return await self._ask_afresh("The record has no decision on this content.", {})
+            edits = await self._surviving_edits(gate)
+            return await self._ask_afresh("The record has no decision on this content.", edits)
         if reason := self._why_afresh(gate, recorded):
             return await self._ask_afresh(reason, recorded.edits)
         gate = await self.asker.announce(self.call, gate, recorded.decision)
@@ -58,6 +60,17 @@ class Deciding:
         except Invalid:
             pass  # The gate no longer allows these edits.
         return None
+
+    async def _surviving_edits(self, gate: Gate) -> Content:
+        """The recorded corrections to rows that are still there. The run says what was lost."""
+        call, (content, edits) = self.call, await self.tape.edits_at(self.call)
+        may_keep = edits and gate.editable and not call.rounds  # Each round had its own.
+        kept = await carried_over(call, gate, content, edits) if may_keep else ()
+        count = sum(len(edit) if are_cells(edit) else 1 for edit in edits.values())
+        if lost := count - len(kept):
+            reason = f"its content changed, which drops {lost:,} of its {count:,} recorded edits"
+            self.tape.journal.cache.explain(call, reason)
+        return with_earlier(replace(gate, earlier=kept), {})
 
     def _why_afresh(self, gate: Gate, recorded: Answer) -> str | None:
         is_approved = recorded.decision.approved
@@ -80,7 +93,7 @@ class Deciding:
             for name in cells
             for (row, column), value in cells[name].items()
         ]
-        note = f"{reason} The recorded edits are kept." if edits else reason
+        note = f"{reason} Recorded edits are filled in." if edits else reason
 
         def make_gate() -> Gate:
             gate = self.make_gate()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from agentic_nb.events import kinds
 from agentic_nb.events.kinds import Answered, Asked, Event, item_path, without_items
@@ -34,6 +35,8 @@ class Replay:
     absence: str = ""  # Why there is nothing in it, if there isn't.
     has_real_replies: bool = False
     other_inputs: Sequence[str] = ()  # Those that are not as recorded.
+    # By gate, as they were packed: what it last showed, and the edits that it was approved with.
+    edited: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     # By step and key, and then by place. A retry takes the place of the attempt before it.
     _by_key: dict[tuple[str, str], dict[str, Exchange]] = field(default_factory=dict)
     _by_place: defaultdict[tuple[str, str], list[Exchange]] = field(
@@ -50,6 +53,7 @@ class Replay:
     def learn(self, events: Iterable[Event]) -> None:
         """From the events of one sitting."""
         endings: dict[str, Outcome] = {}
+        shown: dict[str, Any] = {}
         parts = WholeParts()
         for event in events:
             match event:
@@ -57,8 +61,13 @@ class Replay:
                     place, exchange = item_path(step, item), Exchange(parts.of(event))
                     self._by_key.setdefault((without_items(step), key), {})[place] = exchange
                     self._by_place[place, kind].append(exchange)
-                case Answered(step, item, key):
-                    self._by_key[without_items(step), key][item_path(step, item)].answer = event
+                case kinds.GateOpened():
+                    shown[event.gate.path] = event.gate.packed
+                case Answered(step, item, key, packed, decision):
+                    place = item_path(step, item)
+                    self._by_key[without_items(step), key][place].answer = event
+                    if decision and decision.edited and shown.get(place):
+                        self.edited[place] = shown[place], packed
                 case kinds.StepEnded() | kinds.ItemEnded():
                     endings[item_path(event.step, getattr(event, "item", None))] = event.outcome
         for (place, _), exchanges in self._by_place.items():

@@ -20,7 +20,7 @@ from agentic_nb.models.router import Standing
 from agentic_nb.store.digests import digest
 from agentic_nb.store.values import loss_of
 
-_REMEMBERED = "That was in an earlier evaluation: --fresh asks again."
+_REMEMBERED = "That was in an earlier evaluation. To ask again, give --fresh or fresh=True."
 
 
 class Turn(NamedTuple):

@@ -121,6 +121,15 @@ class Tape:
         except ValidationError:
             return "it is damaged"
 
+    async def edits_at(self, call: Call) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+        """What this gate showed when it was recorded, and how a person edited that."""
+        assert self.replay
+        found = [
+            await _unpacked(self.replay, p) for p in self.replay.edited.get(call.item_path, ())
+        ]
+        content, edits = [v if type(v) is dict else {} for v, _ in found] or ({}, {})
+        return {} if any(loss for _, loss in found) else content, edits
+
     async def go_live(self, call: Call) -> None:
         """To be awaited before anything is answered from elsewhere than the record."""
         if self.is_offline:

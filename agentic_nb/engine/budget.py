@@ -9,6 +9,8 @@ from agentic_nb.errors import Severity, StepFailure
 from agentic_nb.spec.definition import Cap
 from agentic_nb.spec.text import quantity
 
+RAISE_IT = "Raise `budget`"
+
 
 class Amount(NamedTuple):
     usd: float = 0
@@ -122,10 +124,10 @@ class Budget:
             quantity(getattr(amount, unit), unit) for amount in (self._cap, self._spent, least)
         )
         if unit == "calls":
-            return f"The budget of {cap} is used up. Raise `budget` to go on."
+            return f"The budget of {cap} is used up. {RAISE_IT} to go on."
         if count := self._uncounted_calls:
             spent += f" (counting {quantity(count, 'calls')} with no reported usage at the worst)"
         return (
             f"The budget of {cap} can't cover another call: that could take {needed}, and it has "
-            f"spent {spent}. Raise `budget`, or set a lower `params: {{max_tokens: …}}`."
+            f"spent {spent}. {RAISE_IT}, or set a lower `params: {{max_tokens: …}}`."
         )

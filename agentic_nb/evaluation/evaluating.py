@@ -53,6 +53,10 @@ async def aevaluate(
             await run.execute()
 
     evaluation = await carry_out(workflow, dataset, options, host.notebook_namespace(), execute)
+    if check and evaluation.breaches and host.kernel():
+        from IPython.display import display
+
+        display(evaluation)  # The error leaves nothing for the cell to show.
     return evaluation.check() if check else evaluation
 
 

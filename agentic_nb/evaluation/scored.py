@@ -66,6 +66,11 @@ class Scored:
         first = next(answers)
         return first if all(answer == first for answer in answers) else None
 
+    @property
+    def has_earlier_times(self) -> bool:
+        """Reused replies bring their times with them, from under whatever load there was then."""
+        return any(step.cached for trial in self.trials for step in trial.steps.values())
+
     def moved(self, direction: int) -> list[int]:
         """The cases that score higher than in the baseline, or for -1 lower."""
         before = self.baseline.case_scores if self.baseline else self.case_scores

@@ -68,7 +68,8 @@ def _figures(evaluation: Evaluation) -> Iterator[tuple[str, Rows]]:
         shown = {n: v for n, v in row.items() if n not in _NOT_SHOWN and n not in repeated}
         shown["score"] = f"{row['score']:.3f} ({row['low']:.3f} to {row['high']:.3f})"
         shown["cost"] = "unknown" if row["cost"] is None else dollars(row["cost"])
-        shown["seconds"] = captions.duration(row["seconds"])
+        is_reused = evaluation.variant(row["variant"]).has_earlier_times
+        shown["seconds"] = captions.duration(row["seconds"]) + " (earlier run)" * is_reused
         if row.get("change") is not None:
             shown["change"] = f"{row['change']:+.3f}"
             shown["p_value"] = "<0.001" if row["p_value"] < 0.001 else row["p_value"]

@@ -64,6 +64,7 @@ def find_run(store: Store, name: str) -> Summary:
         raise WorkflowError(Problem(f'Several runs start with "{name}".', "Give more of the id."))
     if not found:
         remedy = "`runs` lists those under AGENTIC_HOME, which is in the working folder by default."
+        remedy += " If a cell once resumed it elsewhere, take the resume out of that cell."
         raise WorkflowError(Problem(f'There is no run "{name}".', remedy))
     return found[0]
 

@@ -136,7 +136,8 @@ class Keeping:
         for step, loss in resumption.past.losses.items():
             yield f'a result of "{step}" was not stored, since {loss}'
         if count := resumption.past.calls_in_flight:
-            yield f"the budget counts {quantity(count, 'calls')} then in flight at full price"
+            calls = quantity(count, "calls")
+            yield f"{calls} had no reply when it stopped, which its budget counts as spent"
 
 
 def _function_change(name: str, parts: list[str]) -> str:

@@ -68,6 +68,8 @@ def prepare(
     if is_offline:
         given = {**given, **stand_ins_for_secrets(definition, given, variables or {})}
     only, sample, resume = options.get("only") or (), options.get("sample"), options.get("resume")
+    if is_offline:  # A cell may still name the run that it once resumed. The record has that one.
+        resume = None
     bound, restored = None, {}
     if resumables and not resume:
         bound = bind_inputs(definition.name, definition.inputs, given, variables)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from agentic_nb import host
+from agentic_nb.engine.budget import RAISE_IT
 from agentic_nb.errors import Invalid, PlainError, Problem, WorkflowError, suggest
 from agentic_nb.events.kinds import Event, Kept
 from agentic_nb.events.status import REJECTED, SUCCEEDED, WAITING, Status
@@ -233,7 +234,11 @@ def _how_to_resume(run: Run) -> str:
         return f"agentic-nb resume {run.id}"
     as_it_was = f"%workflow resume {run.id} --as run"
     edited = f"After a change to its cell, run that with %%workflow --resume {run.id} instead."
-    return as_it_was if run.subject.definition.source.path else f"{as_it_was}\n{edited}"
+    if run.subject.definition.source.path:
+        return as_it_was
+    if RAISE_IT in (run.error or ""):
+        return f"raise it in the cell, add --resume {run.id} to the %%workflow line, and run that."
+    return f"{as_it_was}\n{edited}"
 
 
 class RunWaiting(RunFailed):

@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.serving import eventually
+
 SUBSHELLS = "@jupyterlab/apputils-extension:kernels-settings"
 GATED = """%%workflow --as run
 steps: [{name: gate, approval: Go on?}]
@@ -39,6 +41,12 @@ def test_after_a_page_reload(lab, run_cells, version):
     tab.page.reload()
     tab.button("Approve").click()
     expect(tab.page.locator(".anb-badge")).to_have_text("succeeded")
+
+
+def test_the_shortcut_for_saving_works_on_the_canvas(lab, run_cells):
+    tab = run_cells(GATED)
+    tab.page.get_by_label("Comment").press("Control+s")
+    eventually(lambda: "saved unfinished" in (lab.root / tab.name).read_text())
 
 
 def test_several_gates_edits_and_a_second_click(run_cells):

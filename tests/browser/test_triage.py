@@ -61,6 +61,7 @@ def test_sample_crash_resume_correct_and_edit_the_last_prompt(lab, open_tab, ser
     tab.run_cells("--define", "%workflow run triage --as")
     again = tab.cell("%workflow run triage --as")
     expect(again.get_by_label("team in row 1", exact=True)).to_have_value("transfers")
+    expect(again).to_contain_text("an earlier run of triage are filled in: #1, #112.")
     tab.button("Approve").click()
     expect(again).to_contain_text('"digest", because its prompt changed')
     expect(again.locator(".anb-badge").first).to_have_text("succeeded")

@@ -176,6 +176,7 @@ def test_evaluating_again_gives_failed_cases_no_second_chance(priced, bad):
     columns = ["score", "failed", "tokens", "cost"]
     assert again.summary[columns].equals(first.summary[columns])
     assert (again.score, len(priced.received), "--fresh" in again.notices[0]) == (0.25, asked, True)
+    assert ["(earlier run)" in repr(each) for each in (first, again)] == [False, True]
     assert compared({}, fresh=True).score == compared({}, cache=True).score == 0.5
 
 

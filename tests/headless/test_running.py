@@ -288,3 +288,11 @@ outputs: {{b: ${{steps.b.result}}}}
     assert ("# A comment." in cells("o.ipynb")[-1].source) == (not folder)
     assert run("run o.ipynb --replay o.ipynb").returncode == 0
     assert (agentic_nb.diff("o.ipynb", "o.replay.ipynb").changes, len(model.received)) == ([], 1)
+
+
+def test_a_cell_that_once_resumed_a_run_still_replays():
+    write_notebook("in.ipynb", FUNCTIONS, FIRST)
+    assert run("run in.ipynb").returncode == 0
+    write_notebook("in.ipynb", FUNCTIONS, FIRST.replace("%%workflow", "%%workflow --resume 0a1b2c"))
+    assert run("run in.ipynb --replay in.out.ipynb").returncode == 0
+    assert "take the resume out" in run("run in.ipynb").stderr

@@ -143,6 +143,14 @@ def test_a_long_batch_from_python_says_how_far_it_is(kernel):
     assert "1/2 done" in ran.text
 
 
+def test_a_missed_threshold_shows_its_scores_also_from_python(kernel):
+    kernel.run(f"%%workflow --define{ECHO}")
+    cases = [{"who": "a", "right": "b"}]
+    ran = kernel.run(f"agentic_nb.evaluate('greet', {cases}, expected='right', min_score=1)")
+    assert "below 1" in ran.error
+    assert any("0.000" in shown.get("text/html", "") for shown in ran.displays)
+
+
 def test_a_plain_cell_can_be_interrupted_after_a_run(kernel):
     assert not kernel.run("%%workflow\nsteps: [{name: a, assert: true}]").error
     running = kernel.start("print('started', flush=True); [time.sleep(0.1) for _ in range(300)]")

@@ -215,3 +215,32 @@ def test_a_notebook_shows_its_corrections_and_a_live_run_says_that_it_lacks_them
     assert agentic_nb.read_runs("n.replay.ipynb")[0].outputs["after"][25] == {"label": "billing"}
     with pytest.raises(agentic_nb.RunFailed, match=r"not in kept/n\.ipynb"):
         load(TOOL).run(approve="gate", replay=Path("kept/n.ipynb").absolute())
+
+
+@pytest.mark.parametrize("table", [list, pd.DataFrame])
+def test_corrections_follow_their_rows_when_the_prompt_or_the_table_changes(model, table):
+    text = """
+        inputs: {rows: table}
+        steps:
+          - {name: a, for_each: ${inputs.rows}, prompt: "Old ${item.text}", outputs: {label: str}}
+          - {name: gate, approval: OK?, editable: true, inputs: {rows: ${steps.a.table}}}
+        outputs: {rows: ${steps.gate.outputs.rows}}
+    """
+
+    def again(text, letters, **options):
+        rows = {"rows": table([{"text": letter} for letter in letters])}
+        done = replayed(text, rows, approve="gate", **options)
+        return pd.DataFrame(done.outputs["rows"]).label.tolist(), done.steps["gate"].why_again
+
+    model.respond = lambda request: {"label": request.prompt[:3]}
+    edits = {"rows": {(0, "label"): "A", (2, "label"): "C"}}
+    decided(text, {"rows": table([{"text": letter} for letter in "abc"])}, edits=edits)
+    assert again(text.replace("Old", "New"), "abc", live=True) == (["A", "New", "C"], None)
+    dropped = "its content changed, which drops 1 of its 2 recorded edits"
+    assert again(text, "cb") == (["C", "Old"], dropped)
+
+
+def test_an_edited_text_that_has_changed_is_dropped_openly():
+    decided(PYTHON, edits={"text": "final"})
+    done = replayed(PYTHON, {"text": "other"}, approve="gate")
+    assert (done.outputs["after"], "drops 1 of its 1" in done._repr_html_()) == ("other", True)

@@ -70,7 +70,7 @@ def test_what_a_record_holds_and_what_its_output_says(whole):
     assert record["packages"]["pandas"] == pd.__version__
     assert (len(record["definition_hash"]), record["usage"]["calls"]) == (64, 4)
     for shown in (bundle["text/html"], bundle["text/plain"]):
-        assert "4 prompts with their replies (1 unanswered), " in shown
+        assert "4 prompts with their replies (1 with no usable answer), " in shown
         assert "2 tool calls with their results" in shown
     [read] = agentic_nb.read_runs("n.ipynb")
     assert isinstance(read, agentic_nb.Run)

@@ -22,6 +22,7 @@ export function Canvas({ store }: { store: Store }) {
       class={`anb ${NOT_MATH}`}
       aria-label={`Workflow ${run.name}`}
       onFocusIn={suppressShortcuts}
+      onKeyDown={passOnSaving}
     >
       <Header store={store} run={run} />
       <Toolbar store={store} query={query} setQuery={setQuery} matches={matches} />
@@ -44,4 +45,12 @@ export function Canvas({ store }: { store: Store }) {
 /** Or `d d` would delete the cell. Jupyter looks for this on the focused element itself. */
 function suppressShortcuts({ target }: FocusEvent): void {
   if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
+}
+
+/** Saving is what keeps a run's record, so Jupyter hears that shortcut from outside the canvas. */
+function passOnSaving(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
+  if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  const isTaken =
+    event.currentTarget.parentElement?.dispatchEvent(new KeyboardEvent("keydown", event)) === false;
+  if (isTaken) event.preventDefault();
 }

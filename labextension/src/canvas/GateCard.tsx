@@ -7,6 +7,8 @@ import type { Store } from "./store";
 import { ValueView } from "./ValueView";
 import type { GateField, GateView } from "./wire";
 
+const NAMED_ROWS = 20;
+
 export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
   const typed = store.draftOf(gate);
   const keep = () => storeDraft(gate.key, typed);
@@ -46,7 +48,9 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
         </p>
       )}
       {gate.earlier.length > 0 && (
-        <p class="anb-muted">Earlier corrections are filled in where a row is still the same.</p>
+        <p class="anb-muted">
+          {`Corrections from an earlier run of ${store.run?.name} are filled in: ${rowsOf(gate)}.`}
+        </p>
       )}
       {gate.fields.map((field) => (
         <Field key={field.page.place.value} store={store} field={field} typed={typed} keep={keep} />
@@ -89,6 +93,13 @@ export function GateCard({ store, gate }: { store: Store; gate: GateView }) {
       </div>
     </section>
   );
+}
+
+function rowsOf({ earlier }: GateView): string {
+  const rows = [...new Set(earlier.map(({ row }) => row))].sort((a, b) => a - b);
+  const named = rows.slice(0, NAMED_ROWS).map((row) => `#${row}`);
+  const others = rows.length - named.length;
+  return named.join(", ") + (others ? ` and ${others} more` : "");
 }
 
 interface FieldProps {
