@@ -1,4 +1,5 @@
 import contextlib
+import re
 from pathlib import Path
 
 from tests.support.kernels import Kernel
@@ -75,3 +76,14 @@ def test_after_a_restart_editing_the_last_prompt_makes_no_upstream_call(server):
         assert kernel.value("run.steps['classify'].cached") == "3"
         assert kernel.value("%workflow runs").count("triage") == 2
     assert server.prompts()[4:] == ['Sing a friendly digest of {"bug": 2, "billing": 1}']
+
+
+def test_the_advice_after_a_spent_budget_works_as_it_is_given(server):
+    write(".env", "\n".join(map("=".join, settings_for("chat", server.address).items())))
+    steps = "steps: [{name: a, for_each: [1, 2, 3], prompt: '${item}'}]"
+    with new_kernel() as kernel:
+        advice = kernel.run(f"%%workflow\nbudget: {{calls: 2}}\n{steps}").error
+        assert "%workflow resume" not in advice  # That would run with the same budget.
+        [flag] = re.findall(r"--resume \w+", advice)
+        assert not kernel.run(f"%%workflow {flag}\nbudget: {{calls: 3}}\n{steps}").error
+    assert len(server.received) == 3
